@@ -1,0 +1,43 @@
+"""Classify records with missing values, measure class regions, and plan how many more cases to collect."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from hullbayes.classifiers import BayesClassifier, GaussianClassifier, HullClassifier, evaluate
+    from hullbayes.errors import InputError
+    from hullbayes.geometry import Hull
+    from hullbayes.io import load, save
+
+__all__ = [
+    "BayesClassifier",
+    "GaussianClassifier",
+    "Hull",
+    "HullClassifier",
+    "InputError",
+    "evaluate",
+    "load",
+    "save",
+]
+
+# Names load on first use, so that `hullbayes --help` pays for neither Numba nor scikit-learn.
+_HOMES = {
+    "BayesClassifier": "classifiers",
+    "GaussianClassifier": "classifiers",
+    "HullClassifier": "classifiers",
+    "evaluate": "classifiers",
+    "Hull": "geometry",
+    "InputError": "errors",
+    "load": "io",
+    "save": "io",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'hullbayes' has no attribute {name!r}")
+    return getattr(import_module(f"hullbayes.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

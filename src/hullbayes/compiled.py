@@ -1,0 +1,77 @@
+"""How numerical kernels are compiled and spread over threads."""
+
+import logging
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any, TypeVar
+
+import numba
+import numpy as np
+from numba.core import event
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Result = TypeVar("Result")
+
+
+def _compile_lazily(function: Function, **options: Any) -> Function:
+    compile_with = partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+    try:
+        return compile_with(cache=True)(function)
+    except RuntimeError:  # Numba found nowhere to write its cache.
+        return compile_with()(function)
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first call, cache on disk, and release the GIL.
+
+    The cache watches only the kernel's own file, so kernels that call each other share a file.
+    """
+    return _compile_lazily(function)
+
+
+def vector_kernel(function: Function) -> Function:
+    """A kernel whose sums may be reordered for SIMD. Tests for NaN and infinity still work."""
+    return _compile_lazily(function, fastmath={"reassoc", "contract"})
+
+
+def kernel_input(array: ArrayLike, dtype: DTypeLike = np.float64) -> NDArray[Any]:
+    """The one layout that kernels are compiled for; any other would be compiled again."""
+    return np.require(array, dtype, ["C_CONTIGUOUS", "WRITEABLE", "ALIGNED", "ENSUREARRAY"])
+
+
+def thread_count() -> int:
+    """HULLBAYES_THREADS, or else Numba's count, which joblib lowers inside its workers."""
+    return max(1, int(os.environ.get("HULLBAYES_THREADS") or numba.config.NUMBA_NUM_THREADS))
+
+
+def map_chunks(work: Callable[[slice], Result], n_rows: int, chunk_rows: int) -> list[Result]:
+    """Apply `work` to consecutive slices of rows, in order, on all cores.
+
+    The slices do not depend on the thread count, so neither do the results. The pool lives for one
+    call, which keeps it safe across a fork. Short chunks let Ctrl-C through.
+    """
+    chunks = [slice(start, min(start + chunk_rows, n_rows)) for start in range(0, max(n_rows, 1), chunk_rows)]
+    if len(chunks) == 1 or thread_count() == 1:
+        return [work(chunk) for chunk in chunks]
+    with ThreadPoolExecutor(min(thread_count(), len(chunks))) as pool:
+        return list(pool.map(work, chunks))
+
+
+class _CompilationNotice(event.Listener):
+    """Explains the pause, once, when one of our kernels is not in the cache."""
+
+    announced = False
+
+    def on_start(self, compilation: event.Event) -> None:
+        if not self.announced and compilation.data["dispatcher"].py_func.__module__.startswith("hullbayes."):
+            self.announced = True
+            logging.getLogger("hullbayes").warning("Compiling numerical code; this happens once.")
+
+    def on_end(self, compilation: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _CompilationNotice())

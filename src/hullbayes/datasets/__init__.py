@@ -1,0 +1,12 @@
+"""The example tables: Palmer penguins, released under CC0.
+
+Collected by Kristen Gorman and the Palmer Station Long Term Ecological Research programme, and
+packaged as palmerpenguins by Allison Horst, Alison Hill and Kristen Gorman (2020).
+"""
+
+from pathlib import Path
+
+
+def penguins_path(raw: bool = False) -> Path:
+    """The CSV file of 344 penguins: the tidy eight columns, or the 17 as recorded in the field."""
+    return Path(__file__).with_name("penguins-raw.csv" if raw else "penguins.csv")

@@ -1,0 +1,1 @@
+"""Convex hulls in any dimension: membership, distance, gauge, volume, sampling and overlap."""

@@ -1,0 +1,71 @@
+"""Grouping rows by which of their columns are observed, and remembering work done for a pattern."""
+
+from collections import OrderedDict
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from hullbayes.arrays import BoolArray, IntArray
+
+Value = TypeVar("Value")
+
+
+def group_by_pattern(observed: BoolArray) -> list[tuple[BoolArray, IntArray]]:
+    """Each distinct row of an (n, d) mask, with the ascending indices of the rows that equal it.
+
+    >>> observed = np.array([[True, False], [True, True], [True, False]])
+    >>> [(mask.tolist(), rows.tolist()) for mask, rows in group_by_pattern(observed)]
+    [([True, False], [0, 2]), ([True, True], [1])]
+    """
+    n_rows, n_columns = observed.shape
+    if n_rows == 0:
+        return []
+    if n_rows == 1 or observed.all():
+        return [(observed[0].copy(), np.arange(n_rows))]
+    # NumPy sorts 16-bit keys by radix, in linear time.
+    keys = np.zeros((-(-n_columns // 16), n_rows), np.uint16)
+    for column in range(n_columns):
+        key = keys[-1 - column // 16]
+        key <<= 1
+        key |= observed[:, column]
+    order = np.lexsort(keys)
+    keys = keys.take(order, axis=1)
+    starts = [0, *(np.flatnonzero((keys[:, 1:] != keys[:, :-1]).any(axis=0)) + 1).tolist()]
+    masks = observed[order[starts]]
+    return [(mask, order[a:b]) for mask, a, b in zip(masks, starts, [*starts[1:], n_rows], strict=True)]
+
+
+class PatternCache(Generic[Value]):
+    """Keeps the values built for the most recently used masks. It pickles and copies as empty.
+
+    Each step is atomic and no lock is held, so threads and forks are safe. Two threads may build the
+    same value at once, so `build` must depend on the mask alone.
+
+    >>> cache = PatternCache(capacity=64)
+    >>> cache.get(np.array([True, False, True]), lambda mask: int(mask.sum()))
+    2
+    """
+
+    def __init__(self, capacity: int = 256) -> None:
+        self._capacity = capacity
+        self._values: OrderedDict[bytes, Value] = OrderedDict()
+
+    def get(self, mask: BoolArray, build: Callable[[BoolArray], Value]) -> Value:
+        """The value kept for this mask, or else `build(mask)`."""
+        key = mask.tobytes()
+        with suppress(KeyError):
+            self._values.move_to_end(key)
+            return self._values[key]
+        value = self._values[key] = build(mask)
+        with suppress(KeyError):
+            while len(self._values) > self._capacity:
+                self._values.popitem(last=False)
+        return value
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._capacity,)

@@ -1,0 +1,122 @@
+"""The entry point: finds the commands, and turns errors into messages and exit statuses."""
+
+import dataclasses
+import inspect
+import os
+import pkgutil
+import signal
+import sys
+import warnings
+from collections.abc import Callable, Sequence
+from importlib import import_module
+from typing import Annotated, Any, NoReturn
+
+import typer
+
+import hullbayes
+from hullbayes.cli import commands
+from hullbayes.cli.printing import tell
+from hullbayes.errors import InputError
+
+BAD_INPUT = 2
+_ORDER = ["fit", "predict", "evaluate", "ranges", "plan", "report"]
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    """Run the command that the arguments name, by default those of the process, and exit."""
+    if arguments is None:
+        # Ending by an exception lets a half-written output be removed.
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+        warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
+        sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    _application()(arguments, prog_name="hullbayes")
+    sys.exit(0)
+
+
+def _application() -> typer.Typer:
+    # Plain help starts in half the time of Rich's, and shows square brackets as they are.
+    app = typer.Typer(
+        help=hullbayes.__doc__,
+        add_completion=False,
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+    app.callback()(_global_options)
+    names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    for name in sorted(names, key=lambda name: [*_ORDER, name].index(name)):
+        app.command(name)(_adapted(import_module(f"{commands.__name__}.{name}").command))
+    return app
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"hullbayes {version('hullbayes')}")
+        raise typer.Exit
+
+
+def _global_options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def _adapted(command: Callable[..., None]) -> Callable[..., None]:
+    """The command as Typer needs it: a parameter that is a dataclass becomes one option per field."""
+    own = inspect.signature(command, eval_str=True).parameters
+    bundles: dict[str, Any] = {
+        name: parameter.annotation
+        for name, parameter in own.items()
+        if isinstance(parameter.annotation, type) and dataclasses.is_dataclass(parameter.annotation)
+    }
+    fields = {name: inspect.signature(bundle, eval_str=True).parameters for name, bundle in bundles.items()}
+    parameters = [parameter for name, parameter in own.items() if name not in bundles]
+    parameters += [field for bundle in fields.values() for field in bundle.values()]
+
+    def run(**given: Any) -> None:
+        bundled = {
+            name: bundles[name](**{field: given.pop(field) for field in fields[name]}) for name in bundles
+        }
+        _reporting_errors(lambda: command(**given, **bundled))
+
+    run.__doc__ = command.__doc__
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    run.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
+        [parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY) for parameter in parameters]
+    )
+    return run
+
+
+def _reporting_errors(work: Callable[[], None]) -> None:
+    try:
+        work()
+        sys.stdout.flush()
+    except BrokenPipeError:
+        _discard_output()
+    except InputError as error:
+        _fail(str(error))
+    except OSError as error:
+        if error.filename is None:
+            _discard_output()
+        _fail(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
+    except MemoryError:
+        _fail("There is not enough memory for this table. Use fewer rows or columns.")
+    except KeyboardInterrupt:
+        tell("Interrupted.")
+        raise typer.Exit(128 + signal.SIGINT) from None
+
+
+def _fail(message: str) -> NoReturn:
+    tell(f"Error: {message}")
+    raise typer.Exit(BAD_INPUT)
+
+
+def _discard_output() -> None:
+    """Python flushes standard output on the way out, and would complain a second time."""
+    if sys.stdout is sys.__stdout__:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,162 @@
+"""The arguments and options that several commands share.
+
+A command's parameter whose type is one of the dataclasses here becomes one option per field.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from hullbayes.errors import InputError, suggestion
+
+if TYPE_CHECKING:
+    from hullbayes.io.labelled import Selection
+    from hullbayes.io.table import Conventions
+
+_TABLE = typer.Argument(metavar="TABLE", help="A CSV, TSV, Excel or Parquet file, or - for standard input.")
+_LABEL = typer.Option("--label", metavar="COLUMN", help="The column that holds each row's class.")
+
+Table = Annotated[Path, _TABLE]
+OptionalTable = Annotated[Path | None, _TABLE]
+Label = Annotated[str, _LABEL]
+OptionalLabel = Annotated[str | None, _LABEL]
+Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Seed = Annotated[int, typer.Option("--seed", min=0, max=2**32 - 1, metavar="N", help="The random seed.")]
+
+
+@dataclass(frozen=True)
+class ColumnOptions:
+    """Which columns are features."""
+
+    features: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COLUMN", help="A column to use; repeat for more. By default, every usable one."
+        ),
+    ] = None
+    exclude: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="A column to leave out.")] = None
+    categorical: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="A column whose numbers are codes for categories."),
+    ] = None
+    ignore_case: Annotated[
+        bool | None,
+        typer.Option("--ignore-case/--keep-case", help="Whether categories such as Aa and AA are the same."),
+    ] = None
+
+    def selection(self) -> "Selection":
+        """The options as the reader takes them."""
+        from hullbayes.io.labelled import Selection
+
+        return Selection(self.features or (), self.exclude or (), self.categorical or (), self.ignore_case)
+
+
+@dataclass(frozen=True)
+class FileOptions:
+    """How the table is written."""
+
+    sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The Excel sheet, by name or number.")] = (
+        None
+    )
+    missing: Annotated[
+        list[str] | None,
+        typer.Option("--missing", "--na", metavar="TEXT", help="Another way a gap is written, such as -999."),
+    ] = None
+    not_missing: Annotated[
+        list[str] | None, typer.Option(metavar="TEXT", help="Text, such as NA, that is a real category here.")
+    ] = None
+    decimal: Annotated[
+        str | None, typer.Option(metavar="MARK", help="The decimal mark, . or , if the cells do not show it.")
+    ] = None
+    separator: Annotated[
+        str | None, typer.Option(metavar="CHARACTER", help="What separates cells, if not , ; | or tab.")
+    ] = None
+    encoding: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The encoding, if not UTF-8, UTF-16 or Windows-1252.")
+    ] = None
+
+    def conventions(self) -> "Conventions":
+        """The options as the reader takes them."""
+        from hullbayes.io.table import Conventions
+
+        missing, not_missing = tuple(self.missing or ()), tuple(self.not_missing or ())
+        return Conventions(self.sheet, missing, not_missing, self.decimal, self.separator, self.encoding)
+
+
+@dataclass(frozen=True)
+class DecisionOptions:
+    """Priors and costs, by class name."""
+
+    prior: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="CLASS=P", help="A class's share of future rows. By default, its share of the table."
+        ),
+    ] = None
+    cost: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TRUE:CALLED=C", help="The cost of one kind of mistake. The others cost 1."),
+    ] = None
+
+    def priors(self, classes: Sequence[str]) -> dict[str, float] | None:
+        """The priors by class, as the classifiers take them."""
+        priors = {}
+        for text in self.prior or ():
+            name, share = _assignment(text, "--prior", "CLASS=P, such as ill=0.1")
+            if (label := class_named(name, classes, "--prior")) in priors:
+                raise InputError(f"--prior names {label!r} twice.")
+            priors[label] = share
+        return priors or None
+
+    def costs(self, classes: Sequence[str]) -> dict[tuple[str, str], float] | None:
+        """The costs by true and called class, as the classifiers take them."""
+        costs = {}
+        for text in self.cost or ():
+            names, cost = _assignment(text, "--cost", "TRUE:CALLED=C, such as ill:well=5")
+            if (pair := _class_pair(names, classes)) in costs:
+                raise InputError(f"--cost names {names!r} twice.")
+            costs[pair] = cost
+        return costs or None
+
+
+def class_named(name: str, classes: Sequence[str], option: str) -> str:
+    """The class that the user means: by its name in any case, or by first words that only it has."""
+    from hullbayes.io.spelling import Vocabulary
+
+    position = Vocabulary(classes).find(name)
+    if position is not None:
+        return classes[position]
+    starting = [label for label in classes if label.casefold().startswith(f"{name.strip().casefold()} ")]
+    if len(starting) != 1:
+        raise InputError(f"{option} names {name!r}, which is not a class. {suggestion(name, classes)}")
+    return starting[0]
+
+
+def _class_pair(names: str, classes: Sequence[str]) -> tuple[str, str]:
+    """Split TRUE:CALLED at the colon that leaves a class on each side; a class may contain one too."""
+    problem = InputError(f"--cost {names!r} needs two classes. Write TRUE:CALLED=C, such as ill:well=5.")
+    for colon in (index for index, character in enumerate(names) if character == ":"):
+        try:
+            return class_named(names[:colon], classes, "--cost"), class_named(
+                names[colon + 1 :], classes, "--cost"
+            )
+        except InputError as error:
+            problem = error
+    raise problem
+
+
+def _assignment(text: str, option: str, form: str) -> tuple[str, float]:
+    from fractions import Fraction
+
+    name, _, number = text.rpartition("=")
+    number = number.strip()
+    try:
+        value = float(Fraction(number.removesuffix("%")) / (100 if number.endswith("%") else 1))
+    except (ValueError, ArithmeticError):
+        name = ""
+    if not name:
+        raise InputError(f"Cannot read {option} {text!r}. Write {form}.")
+    return name, value

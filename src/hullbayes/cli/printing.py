@@ -1,0 +1,80 @@
+"""Results to standard output, messages to standard error. Users' text is always shown as it is."""
+
+import dataclasses
+import json
+import math
+import re
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Integral, Real
+from typing import Any
+
+
+def tell(message: str) -> None:
+    """Write a message to standard error."""
+    print(_printable(message), file=sys.stderr)
+
+
+def say(text: str = "") -> None:
+    """Write a line of the result to standard output."""
+    print(_printable(text))
+
+
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    """A number with its noun.
+
+    >>> counted(1, "row"), counted(1200, "class", "classes")
+    ('1 row', '1,200 classes')
+    """
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], title: str | None = None) -> None:
+    """Print aligned columns, never cut short. Floats get four significant digits; None and NaN a dash."""
+    from rich.cells import cell_len
+
+    body = [list(row) for row in rows]
+    lines = [[_printable(" ".join(_shown(cell).splitlines())) for cell in row] for row in [header, *body]]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    is_numeric = [
+        all(re.match(r"[-+<>~]? ?\d|-?$", line[index]) for line in lines[1:]) for index in range(len(header))
+    ]
+    lines.insert(1, ["-" * width for width in widths])
+    if title:
+        say(title)
+    for line in lines:
+        padding = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
+        cells = zip(line, padding, is_numeric, strict=True)
+        print("  ".join(pad + cell if right else cell + pad for cell, pad, right in cells).rstrip())
+
+
+def print_json(result: Any) -> None:
+    """Print strict JSON. Dataclasses and arrays are unpacked, and NaN and infinity become null."""
+    print(json.dumps(_plain(result), indent=2, allow_nan=False))
+
+
+def _shown(cell: Any) -> str:
+    if cell is None or cell != cell:
+        return "-"
+    if isinstance(cell, bool) or not isinstance(cell, Real):
+        return str(cell)
+    if isinstance(cell, Integral) or 1000 <= abs(float(cell)) < 1e12:
+        return f"{float(cell):,.0f}"
+    return f"{float(cell):.4g}"
+
+
+def _plain(value: Any) -> Any:
+    if dataclasses.is_dataclass(value):
+        return {field.name: _plain(getattr(value, field.name)) for field in dataclasses.fields(value)}
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _printable(text: str) -> str:
+    """Control characters in a table's text must not drive the terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda control: repr(control[0])[1:-1], text)

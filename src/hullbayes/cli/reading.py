@@ -1,0 +1,51 @@
+"""Giving a command its labelled rows, and telling the user what was read."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hullbayes.cli.options import ColumnOptions, FileOptions
+from hullbayes.cli.printing import counted, tell
+
+if TYPE_CHECKING:
+    from hullbayes.io.labelled import LabelledData
+
+_MOST_NAMES_SHOWN = 40
+
+
+def read_data(
+    table: Path,
+    label: str | None,
+    columns: ColumnOptions,
+    file: FileOptions,
+    *,
+    numeric_only: bool = False,
+    extra: Sequence[str] = (),
+) -> "LabelledData":
+    """Read the table, and say on standard error which rows and columns are used, and why not the rest."""
+    from hullbayes.io.labelled import read_labelled
+
+    data = read_labelled(
+        table, label, columns.selection(), file.conventions(), numeric_only=numeric_only, extra=extra
+    )
+    gaps = sum(column.null_count for column in data.features.columns)
+    tell(
+        f"Read {counted(len(data.labels), 'row')} from {data.source}, with {counted(gaps, 'missing value')}."
+    )
+    for kind, arrow_type in [("numeric", "double"), ("categorical", "string")]:
+        if names := [field.name for field in data.features.schema if field.type == arrow_type]:
+            tell(f"Using {counted(len(names), f'{kind} column')}: {_listed(names)}")
+    by_reason = defaultdict(list)
+    for name, reason in data.left_out.items():
+        by_reason[reason].append(name)
+    for reason, names in by_reason.items():
+        tell(f"Left out {_listed(names)}: {reason}.")
+    for note in data.notes:
+        tell(note)
+    return data
+
+
+def _listed(names: list[str]) -> str:
+    more = len(names) - _MOST_NAMES_SHOWN
+    return ", ".join(names[:_MOST_NAMES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")

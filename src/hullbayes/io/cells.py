@@ -1,0 +1,227 @@
+"""The rule that types a cell: a number, a category, a gap, or an error that says where it is."""
+
+from collections.abc import Callable
+from typing import NoReturn
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hullbayes.arrays import BoolArray, FloatArray
+from hullbayes.errors import InputError
+from hullbayes.io.spelling import tidy
+from hullbayes.io.table import Block, Conventions, Table, as_mask
+
+#: Spellings of a gap, in lower case.
+GAPS = ("", "na", "n/a", "n.a.", "nan", "null", "<na>", "\\n", "?", ".")
+#: These are gaps among numbers, but may be categories: no symptom, a negative test.
+NUMERIC_GAPS = (*GAPS, "none", "missing", "unknown", "-", "--", "\N{EN DASH}", "\N{EM DASH}")
+
+_SPACERS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
+_OTHER_MARK = {".": ",", ",": "."}
+_PLAIN = {mark: rf"^[-+]?(\d+[{mark}]?\d*|[{mark}]\d+)([eE][-+]?\d+)?$" for mark in ".,"}
+_GROUPED = {
+    mark: rf"^[-+]?[1-9]\d{{0,2}}([{other}{_SPACERS}]\d{{3}})+([{mark}]\d*)?$"
+    for mark, other in _OTHER_MARK.items()
+}
+_NUMBER = {mark: f"{_PLAIN[mark]}|{_GROUPED[mark]}" for mark in ".,"}
+_ANY_NUMBER = "|".join(_NUMBER.values())
+_SPREADSHEET_ERROR = r"^#(N/A|NV|[A-Z/0]+[!?]|#+)$"
+
+
+def matches(text: pa.Array, pattern: str) -> BoolArray:
+    """Which cells match a regular expression. Gaps do not."""
+    return as_mask(pc.match_substring_regex(text, pattern))
+
+
+def is_stored_as_numbers(column: pa.Array) -> bool:
+    """Whether the file's own format says that the column is numeric."""
+    kind = column.type
+    return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+
+
+def as_text(column: pa.Array) -> pa.Array:
+    """Any column as text."""
+    try:
+        return column.cast(pa.string())
+    except (pa.ArrowNotImplementedError, pa.ArrowInvalid):  # Lists, structures and bytes.
+        return pa.array([None if cell is None else str(cell) for cell in column.to_pylist()], pa.string())
+
+
+def respell(categories: pa.DictionaryArray, spell: Callable[[str], str | None]) -> pa.DictionaryArray:
+    """Apply `spell` once to each distinct value, merging those that become equal. None makes a gap."""
+    spelt = pa.array(
+        [spell(text) for text in categories.dictionary.to_pylist()], pa.string()
+    ).dictionary_encode()
+    return pa.DictionaryArray.from_arrays(spelt.indices.take(categories.indices), spelt.dictionary)
+
+
+class CellRule:
+    """Types the columns of one table, block after block, remembering each column's decimal mark."""
+
+    def __init__(self, table: Table, conventions: Conventions) -> None:
+        self.table, self.stated_mark = table, conventions.decimal
+        self.stated_gaps = {tidy(text).lower() for text in conventions.missing}
+        kept = {tidy(text).lower() for text in conventions.not_missing} - {""}
+        self.gaps = set(GAPS) - kept | self.stated_gaps
+        self._numeric_gaps = pa.array(sorted(set(NUMERIC_GAPS) - kept | self.stated_gaps))
+        codes = pc.replace_substring(pa.array(sorted(self.stated_gaps), pa.string()), ",", ".")
+        self._gap_codes = codes.filter(matches(codes, _PLAIN["."])).cast(pa.float64()).to_numpy()
+        self._marks: dict[int, str] = {}
+
+    def written(self, block: Block, position: int) -> pa.Array:
+        """A column's cells without surrounding spaces, and null where a number would be missing."""
+        text = pc.utf8_trim_whitespace(as_text(block.columns[position]))
+        is_gap = pc.is_in(
+            pc.ascii_lower(text) if _is_ascii(text) else pc.utf8_lower(text), self._numeric_gaps
+        )
+        text = pc.if_else(is_gap, None, text)
+        return text if _is_ascii(text) else pc.replace_substring(text, "\N{MINUS SIGN}", "-")
+
+    def holds_numbers(self, block: Block, position: int) -> bool:
+        """Whether most of a column's cells, or most of its distinct values, are numbers."""
+        if not pa.types.is_string(block.columns[position].type):
+            return is_stored_as_numbers(block.columns[position])
+        text = self.written(block, position).drop_null()
+        if _cast(text) is not None:
+            return len(text) > 0
+        values, counts = pc.value_counts(text).flatten()
+        # Formulas and their errors stand where numbers should be, and are reported as such.
+        is_number = matches(values, f"{_ANY_NUMBER}|{_SPREADSHEET_ERROR}|^=")
+        return 2 * counts.to_numpy()[is_number].sum() >= len(text) or is_number.mean() > 0.5
+
+    def categories(self, block: Block, position: int, gaps: set[str] | None = None) -> pa.DictionaryArray:
+        """A column as categories without stray spaces, and null for a gap."""
+        gaps = self.gaps if gaps is None else gaps
+        column = block.columns[position]
+        if pa.types.is_floating(column.type):
+            column = pc.if_else(pc.is_nan(column), None, column)
+        categories = respell(
+            as_text(column).dictionary_encode(),
+            lambda text: None if tidy(text).lower() in gaps else tidy(text),
+        )
+        is_error = matches(categories.dictionary, _SPREADSHEET_ERROR)
+        if is_error.any():
+            rows = as_mask(pa.array(is_error).take(categories.indices))
+            self.refuse(
+                block, position, rows, "is a spreadsheet error. Correct it, or declare it with --missing."
+            )
+        return categories
+
+    def numbers(self, block: Block, position: int) -> FloatArray:
+        """A column as numbers, and NaN for a gap. Any other cell is an error."""
+        column = block.columns[position]
+        if is_stored_as_numbers(column):
+            values = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+        elif pa.types.is_boolean(column.type):
+            values = column.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        else:
+            values = self._parse(block, position)
+        if np.isinf(values).any():
+            self.refuse(
+                block, position, np.isinf(values), "is infinite. Correct it, or declare it with --missing."
+            )
+        return np.where(np.isin(values, self._gap_codes), np.nan, values) if self._gap_codes.size else values
+
+    def refuse(self, block: Block, position: int, bad: BoolArray, problem: str) -> NoReturn:
+        """Raise an error about the first of the bad cells."""
+        first, others = int(bad.argmax()), int(bad.sum()) - 1
+        value = str(block.columns[position][first].as_py()).strip()
+        raise InputError(
+            f"{self.table.name}, row {block.row_numbers[first]}, column {self.table.names[position]!r}: "
+            f"{value[:60]!r} {problem}"
+            + (f" The next such cell is in row {block.row_numbers[bad][1]}." if others else "")
+        )
+
+    def _parse(self, block: Block, position: int) -> FloatArray:
+        text = self.written(block, position)
+        mark = self.stated_mark or self._marks.get(position) or self._settle_mark(block, position, text)
+        if mark == "." and (values := _cast(text)) is not None:
+            return values
+        plain = matches(text, _PLAIN[mark])
+        if plain.sum() < len(text) - text.null_count:
+            grouped = matches(text, _GROUPED[mark]) & ~plain
+            self._refuse_non_numbers(
+                block, position, text, as_mask(text.is_valid()) & ~plain & ~grouped, mark
+            )
+            if not self.stated_mark and not _grouping_is_habitual(text, grouped, mark):
+                self._refuse_ambiguous(block, position, grouped)
+            text = pc.replace_substring_regex(text, f"[{_OTHER_MARK[mark]}{_SPACERS}]", "")
+        return pc.replace_substring(text, ",", ".").cast(pa.float64()).to_numpy(zero_copy_only=False)
+
+    def _settle_mark(self, block: Block, position: int, text: pa.Array) -> str:
+        """The decimal mark that the column's own cells show, or else the rest of the table's."""
+        if (mark := _shown_mark(text)) is None:
+            either_way = matches(text, r"^[-+]?\d+[.,]\d{3}$")
+            if not either_way.any():
+                return "."
+            only_points = not matches(text, ",").any()
+            others = (self.written(block, other) for other in range(len(block.columns)) if other != position)
+            shown = {_shown_mark(cells) for cells in others if _all_numbers(cells)} - {None}
+            shown |= set(self._marks.values())
+            if only_points and (self.table.point == "certain" or (self.table.point == "usual" and not shown)):
+                shown = {"."}
+            if len(shown) != 1:
+                self._refuse_ambiguous(block, position, either_way)
+            mark = str(shown.pop())
+        self._marks[position] = mark
+        return mark
+
+    def _refuse_ambiguous(self, block: Block, position: int, bad: BoolArray) -> NoReturn:
+        problem = (
+            "is ambiguous, because the other cells do not show whether it marks thousands or decimals. "
+            "Correct it, or name the decimal mark with --decimal . or --decimal ,"
+        )
+        self.refuse(block, position, bad, problem)
+
+    def _refuse_non_numbers(
+        self, block: Block, position: int, text: pa.Array, bad: BoolArray, mark: str
+    ) -> None:
+        if not bad.any():
+            return
+        first = text.slice(int(bad.argmax()), 1)
+        if matches(first, _ANY_NUMBER)[0]:
+            problem = f"does not use {mark!r} as its decimal mark, as this column does. Correct it."
+        elif matches(first, "^=")[0]:
+            problem = "is a formula with no stored result. Open the file in a spreadsheet and save it again."
+        else:
+            kind = "a spreadsheet error" if matches(first, _SPREADSHEET_ERROR)[0] else "not a number"
+            problem = f"is {kind}. Correct it or, if it means a gap, declare it with --missing."
+        self.refuse(block, position, bad, problem)
+
+
+def _is_ascii(text: pa.Array) -> bool:
+    data = text.buffers()[2]
+    return data is None or np.frombuffer(data, np.uint8).max(initial=0) < 128
+
+
+def _cast(text: pa.Array) -> FloatArray | None:
+    """The values, if every cell is a plain number with a decimal point."""
+    try:
+        values = text.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return None
+    # Arrow also reads words such as "-nan", which are not on the list of gaps.
+    return values if np.isnan(values).sum() == text.null_count else None
+
+
+def _all_numbers(text: pa.Array) -> bool:
+    return matches(text, _ANY_NUMBER).sum() == len(text) - text.null_count
+
+
+def _shown_mark(text: pa.Array) -> str | None:
+    """The mark under which more of the cells are numbers. The first cells usually settle it."""
+    for cells in (text[:1000], text) if len(text) > 1000 else (text,):
+        if not any(pc.any(pc.match_substring(cells, mark)).as_py() for mark in ".,"):
+            continue
+        points, commas = (matches(cells, _NUMBER[mark]) for mark in ".,")
+        if (points != commas).any():
+            return "." if points.sum() >= commas.sum() else ","
+    return None
+
+
+def _grouping_is_habitual(text: pa.Array, grouped: BoolArray, mark: str) -> bool:
+    """Whether the cells such as 3,750 are written like the rest of their column, and so are no slip."""
+    has_decimals = matches(text, f"[{mark}]")
+    ungrouped_thousands = matches(text, r"^[-+]?\d{4}").any()
+    return not ungrouped_thousands and (has_decimals[grouped].any() or not has_decimals.any())

@@ -1,0 +1,299 @@
+"""From a table to the features and labels that a model learns from."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from hullbayes.arrays import FloatArray, IntArray
+from hullbayes.errors import InputError
+from hullbayes.io import screening
+from hullbayes.io.cells import CellRule, as_text, respell
+from hullbayes.io.limits import MAX_CATEGORIES, MAX_CLASSES, MAX_FEATURES
+from hullbayes.io.reader import open_table
+from hullbayes.io.spelling import loose
+from hullbayes.io.table import Block, Conventions, Table, as_mask
+
+_SUMMARY_ROW = re.compile(r"((grand )?totals?|sum|summe|gesamt|mean|average)\W*", re.IGNORECASE)
+_COMMON_GAP_CODES = (-99, -999, -9999, -99999)
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What the user says about the columns. Without `features`, every usable column is one.
+
+    `ignore_case` settles whether categories such as Aa and AA are the same.
+    """
+
+    features: Sequence[str] = ()
+    exclude: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    ignore_case: bool | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledData:
+    """The labelled rows of a table.
+
+    `features` has float64 and string columns, with null for a gap. `labels` holds text, and so does
+    each column of `extra`, with "" for a gap. `left_out` gives the reason for each unused column,
+    and `notes` are sentences for the user about what was done to the rows.
+    """
+
+    source: str
+    label: str | None
+    features: pa.Table
+    labels: NDArray[np.str_]
+    row_numbers: IntArray
+    extra: dict[str, NDArray[np.str_]]
+    left_out: dict[str, str]
+    notes: list[str]
+
+    @property
+    def names(self) -> list[str]:
+        """The names of the features."""
+        return self.features.column_names
+
+    @cached_property
+    def classes(self) -> list[str]:
+        """The distinct labels, in the order of a fitted model's `classes_`."""
+        return np.unique(self.labels).tolist()
+
+    @cached_property
+    def values(self) -> FloatArray:
+        """The features as an (n, d) array with NaN for a gap, when all of them are numeric."""
+        return np.column_stack([column.to_numpy() for column in self.features.columns])
+
+
+def read_labelled(
+    path: Path | str,
+    label: str | None,
+    selection: Selection | None = None,
+    conventions: Conventions | None = None,
+    *,
+    numeric_only: bool = False,
+    extra: Sequence[str] = (),
+) -> LabelledData:
+    """Read a table as the commands do.
+
+    Without a `label`, every row is in the class "all". The `extra` columns, such as a subject's
+    name, come back as text and are not features.
+
+    >>> from hullbayes.datasets import penguins_path
+    >>> data = read_labelled(penguins_path(), "species", numeric_only=True)
+    >>> data.values.shape, data.left_out["year"]
+    ((344, 4), 'a date or time')
+    """
+    conventions = conventions or Conventions()
+    with open_table(path, conventions) as table:
+        reading = _Reading(table, conventions, selection or Selection(), numeric_only)
+        return reading.read(label, extra)
+
+
+class _Reading:
+    """One table on its way to becoming `LabelledData`."""
+
+    def __init__(
+        self, table: Table, conventions: Conventions, selection: Selection, numeric_only: bool
+    ) -> None:
+        self.table, self.selection, self.numeric_only = table, selection, numeric_only
+        self.rule = CellRule(table, conventions)
+        self.chosen = list(dict.fromkeys(self._positions(selection.features)))
+        self.excluded = set(self._positions(selection.exclude))
+        self.categorical = set(self._positions(selection.categorical))
+        self.notes: list[str] = []
+
+    def read(self, label: str | None, extra: Sequence[str]) -> LabelledData:
+        table = self.table
+        label_position = None if label is None else table.position(label)
+        extra_positions = {name: table.position(name) for name in extra}
+        if label_position in self.chosen:
+            raise InputError(f"{label!r} is the label, so it cannot also be a feature.")
+        block = table.read_all()
+        self._refuse_summary_row(block)
+        if label_position is None:
+            labels = pa.DictionaryArray.from_arrays(np.zeros(len(block), np.int32), ["all"])
+        else:
+            block, labels = self._labelled_rows(block, label_position)
+        reserved = {label_position, *extra_positions.values()}
+        candidates = self.chosen or [
+            position for position in range(len(table.names)) if position not in reserved
+        ]
+        features, left_out = self._features(block, candidates, labels.indices.to_numpy().astype(np.int64))
+        return LabelledData(
+            source=table.name,
+            label=None if label_position is None else table.names[label_position],
+            features=features,
+            labels=_as_strings(labels),
+            row_numbers=block.row_numbers,
+            extra={
+                name: _as_strings(self.rule.categories(block, at)) for name, at in extra_positions.items()
+            },
+            left_out=left_out,
+            notes=self.notes,
+        )
+
+    def _positions(self, names: Sequence[str]) -> list[int]:
+        """Where the named columns are. A name that is not a column may be a list with commas."""
+        known = self.table.vocabulary
+        lists = [[name] if known.find(name) is not None else name.split(",") for name in names]
+        return [self.table.position(name) for listed in lists for name in listed]
+
+    def _refuse_summary_row(self, block: Block) -> None:
+        for position, column in enumerate(block.columns):
+            last = str(column[-1].as_py() or "").strip()
+            if not last:
+                continue
+            is_same = as_mask(pc.equal(as_text(column), as_text(column)[-1]))
+            if _SUMMARY_ROW.fullmatch(last) and is_same.sum() == 1:
+                self.rule.refuse(block, position, is_same, "marks a summary, not a record. Delete that row.")
+            return
+
+    def _labelled_rows(self, block: Block, position: int) -> tuple[Block, pa.DictionaryArray]:
+        written = self.rule.categories(block, position, gaps={"", *self.rule.stated_gaps})
+        doubtful = [text for text in written.dictionary.to_pylist() if text.lower() in self.rule.gaps]
+        for text in doubtful:
+            # NA is a gap in a file that writes its other gaps so. In any other it may be North America.
+            if text.lower() in ("na", "null") and not self._is_written_elsewhere(block, position, text):
+                problem = (
+                    f"may be a class or a missing label. Pass --not-missing {text} to keep it as a class, "
+                    f"or --missing {text} to leave those rows out."
+                )
+                self.rule.refuse(block, position, _as_strings(written) == text, problem)
+        labelled = as_mask(self.rule.categories(block, position).is_valid())
+        name = self.table.names[position]
+        if not labelled.any():
+            raise InputError(f"{self.table.name}: the label column {name!r} is empty.")
+        if not labelled.all():
+            numbers = block.row_numbers[~labelled]
+            shown = ", ".join(map(str, numbers[:5])) + (", ..." if len(numbers) > 5 else "")
+            rows = f"{len(numbers):,} rows" if len(numbers) > 1 else "1 row"
+            self.notes.append(f"Left out {rows} with no label in {name!r} (row {shown}).")
+            self.notes += [
+                f"If {text!r} is a class, keep it with --not-missing {text!r}." for text in doubtful
+            ]
+        block = block.rows(labelled)
+        labels = self.rule.categories(block, position)
+        if len(labels.dictionary) > MAX_CLASSES:
+            raise InputError(
+                f"{self.table.name}: {name!r} has {len(labels.dictionary):,} different values, and the limit "
+                f"is {MAX_CLASSES:,} classes. The label must be a column of classes, not of measurements."
+            )
+        return block, self._one_spelling_each(block, position, labels)
+
+    def _is_written_elsewhere(self, block: Block, position: int, text: str) -> bool:
+        others = (column for other, column in enumerate(block.columns) if other != position)
+        return any(as_mask(pc.equal(pc.utf8_trim_whitespace(as_text(c)), text)).any() for c in others)
+
+    def _one_spelling_each(
+        self, block: Block, position: int, categories: pa.DictionaryArray
+    ) -> pa.DictionaryArray:
+        """Merge stray spellings, such as one adelie among many Adelie, into the usual one."""
+        if self.selection.ignore_case is False:
+            return categories
+        levels = categories.dictionary.to_pylist()
+        counts = dict(
+            zip(levels, np.bincount(categories.indices.drop_null().to_numpy()).tolist(), strict=True)
+        )
+        alike = defaultdict(list)
+        for level in sorted(levels, key=lambda level: (-counts[level], level)):
+            alike[loose(level)].append(level)
+        merged = {}
+        for usual, *strays in alike.values():
+            for stray in strays:
+                # Short codes differ by case on purpose (Aa, AA), and so may spellings that are both common.
+                is_slip = len(stray) > 2 or counts[stray] == 1
+                if not (self.selection.ignore_case or (is_slip and 4 * counts[stray] <= counts[usual])):
+                    problem = (
+                        f"differs from {usual!r} only in case or spacing. Pass --ignore-case if they "
+                        "are the same, or --keep-case if they are not."
+                    )
+                    self.rule.refuse(block, position, _as_strings(categories) == stray, problem)
+                merged[stray] = usual
+                self.notes.append(
+                    f"Read {stray!r} as {usual!r} in {self.table.names[position]!r} "
+                    f"({counts[stray]:,} of {counts[stray] + counts[usual]:,} rows); --keep-case keeps them apart."
+                )
+        return respell(categories, lambda level: merged.get(level, level)) if merged else categories
+
+    def _features(
+        self, block: Block, candidates: list[int], labels: IntArray
+    ) -> tuple[pa.Table, dict[str, str]]:
+        if len(set(candidates) - self.excluded) > MAX_FEATURES:
+            raise InputError(
+                f"{self.table.name} offers {len(candidates):,} features, and the limit is {MAX_FEATURES:,}. "
+                "Choose some with --features, or reduce them first."
+            )
+        columns, left_out = {}, {}
+        for position in candidates:
+            name = self.table.names[position] or f"column {position + 1}"
+            feature = "excluded" if position in self.excluded else self._feature(block, position, labels)
+            if isinstance(feature, str):
+                left_out[name] = feature
+            else:
+                columns[name] = feature
+        if not columns:
+            reasons = "".join(f" {name!r}: {reason}." for name, reason in left_out.items())
+            raise InputError(
+                f"{self.table.name} has no column to use as a feature.{reasons} Name some with --features."
+            )
+        return pa.table(columns), left_out
+
+    def _feature(self, block: Block, position: int, labels: IntArray) -> pa.Array | str:
+        """A typed column, or the reason for leaving it out."""
+        name, rule = self.table.names[position], self.rule
+        screened = not self.chosen and position not in self.categorical
+        if screened and (reason := screening.objection_to_name(name, rule.written(block, position))):
+            return reason
+        if not screened and rule.categories(block, position).null_count == len(block):
+            raise InputError(f"{self.table.name}: the column {name!r} is empty, so it cannot be a feature.")
+        if (self.chosen and self.numeric_only) or (
+            position not in self.categorical and rule.holds_numbers(block, position)
+        ):
+            values = self._numbers(block, position)
+            if screened and (reason := screening.objection_to_numbers(name, values, labels)):
+                return reason
+            self._note_gap_codes(name, values)
+            return pa.array(values, mask=np.isnan(values))
+        categories = rule.categories(block, position)
+        if screened:
+            merged = respell(categories, loose)
+            if reason := screening.objection_to_categories(name, categories, labels):
+                return reason
+            if len(merged.dictionary) == 1:
+                return "it has a single value"
+        if self.numeric_only:
+            return "it is not numeric"
+        if len(categories.dictionary) > MAX_CATEGORIES:
+            raise InputError(
+                f"{self.table.name}: {name!r} has {len(categories.dictionary):,} different values, and the "
+                f"limit is {MAX_CATEGORIES:,} categories. Leave it out, or group its values."
+            )
+        return self._one_spelling_each(block, position, categories).dictionary_decode()
+
+    def _numbers(self, block: Block, position: int) -> FloatArray:
+        try:
+            return self.rule.numbers(block, position)
+        except InputError as error:
+            if self.chosen and self.numeric_only:
+                raise
+            raise InputError(
+                f"{error}\nFor a column that is not numeric, use --categorical or --exclude."
+            ) from None
+
+    def _note_gap_codes(self, name: str, values: FloatArray) -> None:
+        lowest = np.nanmin(values, initial=0)
+        if lowest in _COMMON_GAP_CODES and not (values[values > lowest] < lowest / 2).any():
+            self.notes.append(f"{name!r} holds {lowest:g}. If that means a gap, pass --missing={lowest:g}.")
+
+
+def _as_strings(categories: pa.DictionaryArray) -> NDArray[np.str_]:
+    levels = np.array([*categories.dictionary.to_pylist(), ""], dtype=np.str_)
+    return levels[categories.indices.fill_null(-1).to_numpy()]

@@ -1,0 +1,112 @@
+"""Which columns should not become features unless the user asks for them, and why."""
+
+import re
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hullbayes.arrays import FloatArray, IntArray
+from hullbayes.io.cells import matches
+
+#: The most categories that a text column may have and still be used by default.
+MANY_CATEGORIES = 50
+
+_IDENTIFIER_WORDS = {"id", "uuid", "guid", "identifier", "rowid", "rownames", "objectid", "fid"}
+_NUMBERING_WORDS = {"no", "nr", "num", "number", "code", "key", "index", "idx", "row", "serial", "record"}
+_NUMBERING_WORDS |= {"subject", "patient", "participant", "specimen", "sample", "case", "tag", "ring"}
+_DATE_WORDS = {"date", "datetime", "timestamp", "datum", "fecha", "dob"}
+_REMARK_WORDS = {"comment", "comments", "note", "notes", "remark", "remarks", "description"}
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DATE = (
+    r"(?i)^(\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|(19|20)\d\d-[01]\d$|\d{1,2}:\d\d"
+    rf"|\d{{1,2}}[-. ]*{_MONTH}\b|{_MONTH}[-. ]+\d)"
+)
+_WITH_UNIT = r"^([$€£] ?-?[\d.,]+|-?[\d.,]+ ?[\pL%°$€£/]{1,6})$"
+
+
+def objection_to_name(name: str, written: pa.Array) -> str | None:
+    """A reason to leave a column out that needs none of its cells to be valid."""
+    if not name or re.fullmatch(r"Unnamed: \d+|__index_level_\d+__|__null_dask_index__", name):
+        return "it has no name"
+    words, cells = _words(name), written.drop_null()[:1000]
+    if not len(cells):
+        return None
+    # An ID with decimals is an inner diameter.
+    if words & _IDENTIFIER_WORDS and not matches(cells, r"^\d*[.,]\d*[1-9]\d*$").any():
+        return "an identifier"
+    if matches(cells, _DATE).mean() > 0.5 and not matches(cells, r"^\d{1,3}(\.\d{3})+(,\d*)?$").any():
+        return "a date or time"
+    if matches(cells, r"^0\d+$").any() and matches(cells, r"^\d+$").all() and len(cells.unique()) > 1:
+        return "a code with leading zeros"
+    return None
+
+
+def objection_to_numbers(name: str, values: FloatArray, labels: IntArray) -> str | None:
+    """A reason to leave out a numeric column."""
+    observed = ~np.isnan(values)
+    values = values[observed]
+    distinct, codes = np.unique(values, return_inverse=True)
+    if reason := _uninformative(codes, len(distinct), labels[observed]):
+        return reason
+    words = _words(name)
+    if (words & _DATE_WORDS and distinct[0] > 1000) or ("time" in words and distinct[0] > 1e8):
+        return "a date or time"
+    if (distinct != np.round(distinct)).any():
+        return None
+    if words & {"year", "yr"} and distinct[0] >= 1800 and distinct[-1] <= 2200:
+        return "a date or time"
+    all_differ = len(distinct) == len(values)
+    span = distinct[-1] - distinct[0] + 1
+    steps = np.diff(values)
+    # A counter may restart in each group, be shuffled, or have lost some of its rows.
+    counts_rows = len(distinct) >= 8 and (steps == 1).mean() >= 0.8
+    is_shuffled = all_differ and len(values) >= 12 and span <= 1.1 * len(values)
+    is_thinned = len(values) >= 30 and (steps > 0).all() and span <= 5 * len(values)
+    if counts_rows or is_shuffled or is_thinned:
+        return "a row counter"
+    if words & _NUMBERING_WORDS and "of" not in words and (all_differ or words <= _NUMBERING_WORDS):
+        return "an identifier"
+    if (
+        all_differ
+        and len(values) >= 12
+        and distinct[0] >= 1e6
+        and span < 0.01 * distinct[0]
+        and (steps > 0).all()
+    ):
+        return "an identifier"
+    return None
+
+
+def objection_to_categories(name: str, categories: pa.DictionaryArray, labels: IntArray) -> str | None:
+    """A reason to leave out a text column."""
+    levels = categories.dictionary
+    codes = categories.indices.drop_null().to_numpy()
+    observed = categories.is_valid().to_numpy(zero_copy_only=False)
+    if reason := _uninformative(codes, len(levels), labels[observed]):
+        return reason
+    words = _words(name)
+    n_words = pc.mean(pc.count_substring(levels, " ")).as_py() + 1
+    used_once = (np.bincount(codes) == 1).mean()
+    if words & _REMARK_WORDS or (n_words >= 4 and used_once >= 0.25):
+        return "free text"
+    if "name" in words and matches(levels, r"\d").all():
+        return "an identifier"
+    if len(levels) > min(MANY_CATEGORIES, max(len(codes) / 5, min(5, len(codes) / 2))):
+        if matches(levels, _WITH_UNIT).mean() > 0.9:
+            return f"numbers with a unit, such as {levels[0].as_py()!r}; remove the unit to use them"
+        return f"an identifier or free text, with {len(levels):,} different values"
+    return None
+
+
+def _uninformative(codes: IntArray, n_distinct: int, labels: IntArray) -> str | None:
+    if n_distinct < 2:
+        return "it has a single value" if n_distinct else "it is empty"
+    n_classes = np.count_nonzero(np.bincount(labels))
+    if n_distinct == n_classes < len(codes) and len(np.unique(labels * n_distinct + codes)) == n_classes:
+        return "it restates the label"
+    return None
+
+
+def _words(name: str) -> set[str]:
+    return set(re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))

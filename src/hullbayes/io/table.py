@@ -1,0 +1,192 @@
+"""A table as every format delivers it: a header, and blocks of cells that are not yet typed."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hullbayes.arrays import BoolArray, IntArray
+from hullbayes.errors import InputError, suggestion
+from hullbayes.io.limits import MAX_TABLE_COLUMNS
+from hullbayes.io.spelling import Vocabulary, tidy
+
+#: A row's number, as a spreadsheet would show it, and its cells.
+Record = tuple[int, list[str]]
+
+#: How many rows are read in search of the header.
+HEAD_ROWS = 200
+#: About how many cells are in a block.
+BLOCK_CELLS = 400_000
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """What the user says about how a table is written. Whatever is None is worked out from the file."""
+
+    sheet: str | None = None
+    missing: Sequence[str] = ()
+    not_missing: Sequence[str] = ()
+    decimal: str | None = None
+    separator: str | None = None
+    encoding: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"The decimal mark must be '.' or ',', not {self.decimal!r}.")
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Consecutive rows. Columns hold text exactly as written, or their own types if from Parquet."""
+
+    columns: list[pa.Array]
+    row_numbers: IntArray
+
+    @classmethod
+    def of_records(cls, records: Sequence[Record], width: int) -> Self:
+        """Turn rows of `width` cells into columns."""
+        columns = [pa.array([cells[index] for _, cells in records], pa.string()) for index in range(width)]
+        return cls(columns, np.array([number for number, _ in records], dtype=np.int64))
+
+    @classmethod
+    def joined(cls, blocks: Sequence[Self]) -> Self:
+        """One block with the rows of all."""
+        parts = zip(*(block.columns for block in blocks), strict=True)
+        row_numbers = np.concatenate([block.row_numbers for block in blocks])
+        return cls([pa.concat_arrays(part) for part in parts], row_numbers)
+
+    def __len__(self) -> int:
+        return len(self.row_numbers)
+
+    def rows(self, chosen: BoolArray) -> Self:
+        """The chosen rows."""
+        if chosen.all():
+            return self
+        return type(self)([column.filter(chosen) for column in self.columns], self.row_numbers[chosen])
+
+    def without_empty_rows(self) -> Self:
+        """The rows in which something is written."""
+        empty = np.ones(len(self), dtype=bool)
+        for column in self.columns:
+            if pa.types.is_string(column.type):
+                empty &= as_mask(pc.equal(pc.utf8_trim_whitespace(column), ""), null=True)
+            else:
+                empty &= as_mask(column.is_null())
+            if not empty.any():
+                break
+        return self.rows(~empty)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """An open table, whose blocks can be read once.
+
+    `point` says how far the format vouches that 3.750 is less than four: "certain" where numbers
+    are stored as numbers, "doubtful" between semicolons, and otherwise "usual".
+    """
+
+    name: str
+    header: list[str]
+    blocks: Iterator[Block]
+    point: Literal["certain", "usual", "doubtful"]
+
+    def __post_init__(self) -> None:
+        require_width(self.name, len(self.header))
+        seen: dict[str, int] = {}
+        for position, name in enumerate(self.names):
+            # Symbols such as T and t are different quantities; longer names are the same word.
+            first = seen.setdefault(name.casefold() if len(name) > 2 else name, position)
+            if name and first != position:
+                raise InputError(
+                    f"{self.name}: the header names {name!r} twice, in columns {first + 1} and "
+                    f"{position + 1}. Rename or delete one of them."
+                )
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The column names without stray spaces. A column may have none."""
+        return [tidy(name) for name in self.header]
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        """The column names, for looking up other spellings of them."""
+        return Vocabulary(self.names)
+
+    def position(self, name: str) -> int:
+        """Where the named column is, whatever its case and spacing."""
+        position = self.vocabulary.find(name)
+        if position is None:
+            raise InputError(f"{self.name} has no column {name!r}. {suggestion(name, self.names)}")
+        return position
+
+    def read_all(self) -> Block:
+        """Every row that is not empty."""
+        blocks = [block.without_empty_rows() for block in self.blocks]
+        if not sum(map(len, blocks)):
+            raise InputError(f"{self.name} has a header but no rows below it.")
+        return Block.joined(blocks)
+
+
+def as_mask(flags: pa.Array, null: bool = False) -> BoolArray:
+    """Arrow booleans as NumPy's."""
+    return (flags.fill_null(null) if flags.null_count else flags).to_numpy(zero_copy_only=False)
+
+
+def require_width(name: str, width: int) -> None:
+    """Refuse a table with too many columns."""
+    if width > MAX_TABLE_COLUMNS:
+        raise InputError(
+            f"{name} has {width:,} columns, and the limit is {MAX_TABLE_COLUMNS:,}. "
+            "Give one row per record and one column per measurement."
+        )
+
+
+def is_blank(cells: Iterable[str]) -> bool:
+    """Whether nothing is written in any of the cells."""
+    return not "".join(cells).strip()
+
+
+def find_header(name: str, head: Sequence[Record]) -> tuple[int, list[str]]:
+    """The position of the header among a table's first rows, and one name for each column in use.
+
+    Titles and export details leave some of the table's columns blank, and the header does not,
+    except perhaps the first, where R and pandas write row names.
+    """
+    require_width(name, max((len(cells) for _, cells in head), default=0))
+    filled = {
+        position: {index for index, cell in enumerate(cells) if cell.strip()}
+        for position, (_, cells) in enumerate(head)
+        if not is_blank(cells) and not _is_comment(cells)
+    }
+    if not filled:
+        raise InputError(f"{name} is empty. It needs a header and at least one row.")
+    positions = list(filled)
+    lower_half = positions[len(positions) // 2 :]
+    uses = Counter(index for position in lower_half for index in filled[position])
+    usual = sorted(index for index, count in uses.items() if 2 * count > len(lower_half))
+    needed = set(usual[1:] or usual)
+    widest = max(map(len, filled.values()))
+    full = (p for p in positions if needed <= filled[p] and len(filled[p]) >= min(2, widest))
+    found = next(full, positions[0])
+    # A first full row that holds numbers is data, under a header that lacks a name or two.
+    if found != positions[0] and _holds_number(head[found][1]):
+        above = positions[positions.index(found) - 1]
+        if 2 * len(filled[above]) >= len(usual) and not _holds_number(head[above][1]):
+            found = above
+    width = 1 + max(max(filled[position]) for position in positions if position >= found)
+    header = head[found][1]
+    return found, (header + [""] * width)[:width]
+
+
+def _is_comment(cells: list[str]) -> bool:
+    return bool(re.match(r"sep=|```", cells[0]))
+
+
+def _holds_number(cells: list[str]) -> bool:
+    return any(re.fullmatch(r"\s*[-+]?[\d.,]*\d\s*", cell) for cell in cells)

@@ -1,0 +1,153 @@
+"""Excel workbooks, with every cell turned into the text that it stands for."""
+
+import datetime
+import warnings
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import chain, islice
+from typing import IO, Any
+
+import openpyxl
+
+from hullbayes.errors import InputError, suggestion
+from hullbayes.io.limits import MAX_WORKBOOK_BYTES
+from hullbayes.io.spelling import Vocabulary
+from hullbayes.io.table import (
+    BLOCK_CELLS,
+    HEAD_ROWS,
+    Block,
+    Conventions,
+    Record,
+    Table,
+    find_header,
+    is_blank,
+)
+
+
+def read_workbook(file: IO[bytes], name: str, conventions: Conventions) -> Table:
+    """Open the chosen sheet, or the only one that holds a table."""
+    with _understood(name):
+        if sum(member.file_size for member in zipfile.ZipFile(file).infolist()) > MAX_WORKBOOK_BYTES:
+            raise InputError(f"{name} unpacks to more than {MAX_WORKBOOK_BYTES >> 30} GB. Save it as CSV.")
+        book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+        sheet = _choose_sheet(book.worksheets, name, conventions.sheet)
+    if len(book.worksheets) > 1:
+        name = f"{name}, sheet {sheet.title!r}"
+    records = _records(file, sheet, name, conventions.decimal or ".")
+    head = list(islice(records, HEAD_ROWS))
+    position, header = find_header(name, head)
+    return Table(name, header, _blocks(chain(head[position + 1 :], records), name, len(header)), "certain")
+
+
+@contextmanager
+def _understood(name: str) -> Iterator[None]:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # They concern styles and validation rules, not values.
+            yield
+    except InputError:
+        raise
+    except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise.
+        raise InputError(
+            f"{name} is not a readable Excel workbook ({error}). Save it as .xlsx or CSV."
+        ) from None
+
+
+def _rows(sheet: Any, **options: Any) -> Iterator[tuple[Any, ...]]:
+    sheet.reset_dimensions()  # Some programs record a wrong size, which would cut the table short.
+    return sheet.iter_rows(**options)
+
+
+def _choose_sheet(sheets: list[Any], name: str, wanted: str | None) -> Any:
+    titles = [sheet.title for sheet in sheets]
+    if wanted is not None:
+        position = Vocabulary(titles).find(wanted)
+        if position is None and wanted.isdecimal() and 1 <= int(wanted) <= len(sheets):
+            position = int(wanted) - 1
+        if position is None:
+            raise InputError(f"{name} has no sheet {wanted!r}. {suggestion(wanted, titles)}")
+        return sheets[position]
+    tables = [sheet for sheet in sheets if sheet.sheet_state == "visible" and _holds_table(sheet)]
+    if len(tables) > 1:
+        choices = ", ".join(repr(sheet.title) for sheet in tables)
+        raise InputError(f"{name} has tables on several sheets: {choices}. Choose one with --sheet.")
+    return (tables or sheets)[0]
+
+
+def _holds_table(sheet: Any) -> bool:
+    rows = islice(_rows(sheet, values_only=True), HEAD_ROWS)
+    return sum(len(row) - row.count(None) > 1 for row in rows) > 1
+
+
+def _records(file: IO[bytes], sheet: Any, name: str, decimal: str) -> Iterator[Record]:
+    formulas = _Formulas(file, sheet.title)
+    rows = enumerate(_rows(sheet), start=1)
+    while True:
+        with _understood(name):
+            records = [
+                (
+                    number,
+                    [formulas.at(cell) if cell.value is None else _text(cell.value, decimal) for cell in row],
+                )
+                for number, row in islice(rows, HEAD_ROWS)
+            ]
+        if not records:
+            return
+        yield from records
+
+
+class _Formulas:
+    """Tells an empty cell from a formula that was never calculated, which must not pass for a gap.
+
+    That takes a second reading of the sheet, which goes only as far as it is needed.
+    """
+
+    def __init__(self, file: IO[bytes], title: str) -> None:
+        self.file, self.title = file, title
+        self.rows: Iterator[tuple[Any, ...]] | None = None
+        self.number = 0
+        self.row: tuple[Any, ...] = ()
+
+    def at(self, cell: Any) -> str:
+        """The formula in a cell that has no value, or else nothing. Cells must come in order."""
+        # A cell absent from the file has no row, and a formula whose result is "" has the type "str".
+        if not hasattr(cell, "row") or cell.data_type != "n":
+            return ""
+        if self.rows is None:
+            self.rows = _rows(openpyxl.load_workbook(self.file, read_only=True)[self.title], values_only=True)
+        while self.number < cell.row:
+            self.number, self.row = self.number + 1, next(self.rows)
+        formula = self.row[cell.column - 1]
+        return "" if formula is None else str(getattr(formula, "text", formula))
+
+
+def _text(value: Any, decimal: str) -> str:
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0").replace(".", decimal)
+    if isinstance(value, datetime.datetime):
+        return str(value).removesuffix(" 00:00:00")
+    return str(value)
+
+
+def _blocks(records: Iterator[Record], name: str, width: int) -> Iterator[Block]:
+    kept: list[Record] = []
+    blanks: list[int] = []  # Held back, because those below the last row are only formatting.
+    for number, cells in records:
+        if is_blank(cells):
+            blanks.append(number)
+            continue
+        if not is_blank(cells[width:]):
+            stray = "".join(cells[width:])[:60]
+            raise InputError(
+                f"{name}, row {number}: {stray!r} is in a column with no name. Name or clear it."
+            )
+        kept += [(blank, [""] * width) for blank in blanks]
+        kept.append((number, cells + [""] * (width - len(cells))))
+        blanks.clear()
+        if len(kept) * width >= BLOCK_CELLS // 4:
+            yield Block.of_records(kept, width)
+            kept = []
+    yield Block.of_records(kept, width)

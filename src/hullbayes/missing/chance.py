@@ -1,0 +1,285 @@
+"""The calibrated model of where gaps fall.
+
+The chance of a pattern is a product over columns, left to right, of the chance of that column's gap
+given the gaps before it, the always-observed values and the class. Each factor is a logistic
+regression, averaged over priors that range from "the class does not matter" to "each class has its
+own smooth curve". Factors in which the class probably does not matter are dropped.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy.special import betaln
+
+from hullbayes.arrays import BoolArray, FloatArray, IntArray
+from hullbayes.compiled import map_chunks
+from hullbayes.missing.kernels import check_smoothing
+from hullbayes.missing.logistic import LogisticFits, Prior, posterior_shares
+from hullbayes.missing.predictors import Drivers, closest_partners, earlier_gap_terms
+from hullbayes.storable import register, require, require_shapes
+
+#: Rows times columns with gaps that the regressions see; more would barely move them.
+MOST_CELLS = 200_000
+MOST_ROWS = 20_000
+MOST_CLASS_COEFFICIENTS = 64
+#: Curves are tried once some column has this many gaps, and as many values.
+GAPS_FOR_CURVES = 200
+#: A column's gaps count as evidence when they depend on the class with at least this probability.
+LEAST_BELIEF = 0.5
+#: Empty rows count as evidence at this Bayes factor.
+PLAIN_EVIDENCE = 100.0
+
+
+@register("gap-regressions")
+@dataclass(frozen=True, eq=False)
+class GapRegressions:
+    """The logistic regressions of the `columns` whose gaps depend on the class.
+
+    `coefficients` is (columns, K, terms); the terms are 1, the drivers' and the earlier gaps'.
+    `patterns` lists the patterns met in training, or has no rows if new ones were still turning up.
+    """
+
+    columns: IntArray
+    partners: IntArray
+    coefficients: FloatArray
+    drivers: Drivers
+    rates: FloatArray
+    patterns: BoolArray
+
+    def __post_init__(self) -> None:
+        n = require_shapes(self, columns="r", partners="r", coefficients="r K t", rates="d", patterns="p d")
+        require(isinstance(self.drivers, Drivers), "The gap regressions lack their always-observed columns.")
+        require(n["t"] == self.drivers.n_terms + 3, "The gap regressions have the wrong number of terms.")
+        for positions in (self.columns, self.partners, self.drivers.columns):
+            known = positions.dtype.kind == "i" and np.isin(positions, np.arange(n["d"])).all()
+            require(known, "The gap regressions name a column that does not exist.")
+
+    def logits(self, values: FloatArray, gaps: BoolArray, absent: BoolArray) -> FloatArray:
+        """The log-odds of a gap, (columns, K, n)."""
+        earlier = earlier_gap_terms((gaps - self.rates) * ~absent, self.columns, self.partners)
+        logits = self.coefficients[..., 1:-2] @ self.drivers.terms(values).T
+        logits += self.coefficients[..., -2:] @ earlier.transpose(0, 2, 1)
+        logits += self.coefficients[..., :1]
+        return logits
+
+    def log_chance(self, logits: FloatArray, gaps: BoolArray, absent: BoolArray) -> FloatArray:
+        """The (K, n) log chances that the logits give to these gaps; zero for an unfamiliar pattern."""
+        counted = ~absent[self.columns]
+        against = logits[counted] * (1.0 - 2.0 * gaps.T[self.columns[counted], None])
+        return -np.log(1 + np.exp(np.minimum(against, 30))).sum(axis=0) * self._familiar(gaps, absent)
+
+    def _familiar(self, gaps: BoolArray, absent: BoolArray) -> BoolArray:
+        if not len(self.patterns):
+            return ~gaps[:, (self.rates == 0) & ~absent].any(axis=1)
+        # Sums of scrambled integers are exact in floating point, and tell patterns apart.
+        keys = np.floor(np.sqrt(np.arange(len(absent)) + np.pi) % 1 * 2.0**40) * ~absent
+        return np.isin(gaps @ keys, self.patterns @ keys)
+
+
+@register("pattern-model")
+@dataclass(frozen=True, eq=False)
+class PatternModel:
+    """How much a row's pattern of gaps says about its class.
+
+    `empty_rates` is each class's chance of a row with nothing observed; the rates are all equal
+    unless they plainly differ. `regressions` is None when no other gap depends on the class.
+
+    >>> values = np.ones((200, 2))
+    >>> values[:80, 1] = values[190:, 1] = np.nan
+    >>> model = PatternModel.fit(values, np.repeat([0, 1], 100), n_classes=2)
+    >>> np.exp(model.log_chance(np.array([[1.0, np.nan]]))).round(1)
+    array([[0.8, 0.1]])
+    """
+
+    n_columns: int
+    empty_rates: FloatArray
+    regressions: GapRegressions | None = None
+
+    def __post_init__(self) -> None:
+        require_shapes(self, empty_rates="classes")
+        require((self.empty_rates > 0) & (self.empty_rates < 1), "Rates of empty rows must lie in (0, 1).")
+        require(
+            self.regressions is None
+            or (
+                isinstance(self.regressions, GapRegressions)
+                and (self.regressions.coefficients.shape[1], len(self.regressions.rates)) == self.shape
+            ),
+            "The gap regressions do not match the classes and columns.",
+        )
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The numbers of classes and of columns."""
+        return len(self.empty_rates), self.n_columns
+
+    @classmethod
+    def fit(
+        cls,
+        values: FloatArray,
+        labels: IntArray,
+        n_classes: int,
+        kernel: str = "gaussian",
+        bandwidth: float | None = None,
+    ) -> Self:
+        """Learn from (n, d) `values` with NaN for a gap.
+
+        `kernel` and `bandwidth`, in standard deviations, shape the curves along the always-observed columns.
+        """
+        return cls.cross_fit(values, labels, n_classes, kernel, bandwidth)[0]
+
+    @classmethod
+    def cross_fit(
+        cls,
+        values: FloatArray,
+        labels: IntArray,
+        n_classes: int,
+        kernel: str = "gaussian",
+        bandwidth: float | None = None,
+    ) -> tuple[Self, FloatArray]:
+        """The model, and each training row's (n, K) log chances as if that row had been left out."""
+        check_smoothing(kernel, bandwidth)
+        gaps = np.isnan(values)
+        if not gaps.any():
+            return cls(values.shape[1], np.full(n_classes, 0.5)), np.zeros((len(labels), n_classes))
+        empty = _all_in_row(gaps)
+        empty_rates, held_out = _fit_empty_rows(empty, labels, n_classes)
+        n_gappy = int(gaps.any(axis=0).sum())
+        used = sample_by_class(np.flatnonzero(~empty), labels, min(MOST_ROWS, MOST_CELLS // n_gappy))
+        fitted = _fit_regressions(values[used], labels[used], n_classes, kernel, bandwidth)
+        if fitted is None:
+            return cls(values.shape[1], empty_rates), held_out
+        regressions, held_out_used = fitted
+        model = cls(values.shape[1], empty_rates, regressions)
+        held_out[used] += held_out_used
+        unused = ~empty
+        unused[used] = False
+        held_out[unused] = model.log_chance(values[unused])
+        return model, held_out
+
+    def log_chance(self, values: FloatArray, absent: BoolArray | None = None) -> FloatArray:
+        """The (n, K) log chances of each row's pattern, up to a constant for each row.
+
+        `absent` is a (d,) mask of the columns whose gaps are never evidence.
+        """
+        if self.regressions is None and not np.ptp(self.empty_rates):
+            return np.zeros((len(values), len(self.empty_rates)))
+        ignored = np.zeros(self.n_columns, bool) if absent is None else np.asarray(absent, bool)
+        chunk_rows = max(256, 2**17 // (len(self.empty_rates) * self.n_columns))
+        return np.hstack(
+            map_chunks(lambda rows: self._chunk(values[rows], ignored), len(values), chunk_rows)
+        ).T
+
+    def _chunk(self, values: FloatArray, absent: BoolArray) -> FloatArray:
+        gaps = np.isnan(values)
+        empty = _all_in_row(gaps | absent)
+        log_chance = np.zeros((len(self.empty_rates), len(values)))
+        if self.regressions is not None:
+            logits = self.regressions.logits(values, gaps, absent)
+            log_chance += self.regressions.log_chance(logits, gaps, absent) * ~empty
+        if np.ptp(self.empty_rates):
+            rates = self.empty_rates[:, None]
+            # With a column absent, an empty row might have had a value there.
+            log_chance += np.where(empty, np.log(rates) * (not absent.any()), np.log1p(-rates))
+        return log_chance
+
+
+def sample_by_class(rows: IntArray, labels: IntArray, limit: int) -> IntArray:
+    """About `limit` of the rows at most, in order: a fixed random choice that spares the small classes."""
+    if len(rows) <= limit:
+        return rows
+    counts = np.bincount(labels[rows])
+    chances = limit / np.count_nonzero(counts) / np.maximum(counts, 1)
+    return rows[np.random.default_rng(0).random(len(rows)) < chances[labels[rows]]]
+
+
+def _all_in_row(mask: BoolArray) -> BoolArray:
+    return np.ascontiguousarray(mask.T).all(axis=0)  # NumPy reduces a short last axis slowly.
+
+
+def _fit_empty_rows(empty: BoolArray, labels: IntArray, n_classes: int) -> tuple[FloatArray, FloatArray]:
+    """Each class's rate of empty rows, and the rows' leave-one-out log chances of being empty or not."""
+    sizes, hits = np.bincount(labels, minlength=n_classes), np.bincount(labels[empty], minlength=n_classes)
+    rate = (hits.sum() + 0.5) / (len(labels) + 1)
+    prior_hits, prior_misses = rate / min(rate, 1 - rate), (1 - rate) / min(rate, 1 - rate)
+    before = betaln(prior_hits, prior_misses)
+    apart = (betaln(hits + prior_hits, sizes - hits + prior_misses) - before).sum()
+    alike = betaln(hits.sum() + prior_hits, (sizes - hits).sum() + prior_misses) - before
+    if apart - alike < np.log(PLAIN_EVIDENCE):
+        return np.full(n_classes, 0.5), np.zeros((len(labels), n_classes))
+    own = labels[:, None] == np.arange(n_classes)
+    totals = sizes + prior_hits + prior_misses
+    alike_rows = np.where(empty[:, None], hits + prior_hits, sizes - hits + prior_misses)
+    return (hits + prior_hits) / totals, np.log((alike_rows - own) / (totals - own))
+
+
+def _priors(drivers: Drivers, n_classes: int) -> list[Prior]:
+    """The rival beliefs about how gaps depend on the class; those in which they do not come first."""
+    n_slopes, n_bumps = len(drivers.columns), len(drivers.landmarks)
+
+    def scales(level: float, slope: float = 0, bump: float = 0, partner: float = 0) -> FloatArray:
+        slope /= max(n_slopes, 1) ** 0.25
+        return np.repeat([level, slope, bump, partner, partner / 3], [1, n_slopes, n_bumps, 1, 1])
+
+    straight, curved = scales(4, 1, 0, 3), scales(4, 1, 1.5, 3)
+    priors = [Prior(straight, scales(0), 0.6), Prior(straight, scales(0.4), 0.2)]
+    priors.append(Prior(straight, scales(1.5), 0.15))
+    if n_slopes:
+        priors.append(Prior(straight, scales(1, 1), 0.05))
+    if n_bumps:
+        priors += [Prior(curved, scales(0), 0.15), Prior(curved, scales(1), 0.05)]
+        priors.append(Prior(curved, scales(1, 1, 1.5), 0.02))
+    return [
+        prior
+        for prior in priors
+        if not prior.by_class[1:].any()
+        or n_classes * np.count_nonzero(prior.by_class) <= MOST_CLASS_COEFFICIENTS
+    ]
+
+
+def _fit_regressions(
+    values: FloatArray, labels: IntArray, n_classes: int, kernel: str, bandwidth: float | None
+) -> tuple[GapRegressions, FloatArray] | None:
+    """The regressions and the rows' leave-one-out log chances, or None if the class does not matter."""
+    gaps = np.isnan(values)
+    rarer = np.minimum(gaps.sum(axis=0), (~gaps).sum(axis=0))
+    if rarer.max() < 2:
+        return None
+    partners, closeness = closest_partners(gaps)
+    columns = np.flatnonzero((rarer >= 2) & (closeness < 1 - 1e-9))  # A copy of a gap adds nothing.
+    partners, rates, outcomes = partners[columns], gaps.mean(axis=0), gaps.T[columns]
+    drivers = Drivers.fit(values, kernel, bandwidth, bandwidth is not None or rarer.max() >= GAPS_FOR_CURVES)
+
+    # A driver with stray gaps must not predict those very gaps.
+    usable = outcomes @ gaps[:, drivers.columns].astype(float) < 0.2 * outcomes.sum(axis=1, keepdims=True)
+    usable = np.hstack([usable, usable.all(axis=1, keepdims=True).repeat(len(drivers.landmarks), axis=1)])
+    earlier = earlier_gap_terms(gaps - rates, columns, partners)
+    terms = np.dstack([np.ones(outcomes.shape), drivers.terms(values) * usable[:, None], earlier])
+
+    priors = _priors(drivers, n_classes)
+    fits = [LogisticFits(terms, outcomes, labels, n_classes, prior) for prior in priors]
+    log_evidence = np.column_stack([fit.log_evidence for fit in fits])
+    shares = posterior_shares(log_evidence, np.array([prior.weight for prior in priors]))
+    kept = np.flatnonzero(shares @ [prior.by_class.any() for prior in priors] >= LEAST_BELIEF)
+    if not len(kept):
+        return None
+    shares = np.where(shares[kept] > 0.05, shares[kept], 0)
+    shares /= shares.sum(axis=1, keepdims=True)
+    averaged = [(share[:, None, None], fit) for share, fit in zip(shares.T, fits, strict=True) if share.any()]
+    coefficients = np.sum([share * fit.coefficients()[kept] for share, fit in averaged], axis=0)
+    own_pull = np.sum([share * fit.own_pull(kept) for share, fit in averaged], axis=0)
+    if not coefficients[..., 1 + len(drivers.columns) : -2].any():
+        coefficients = np.delete(coefficients, np.s_[1 + len(drivers.columns) : -2], axis=-1)
+        drivers = replace(drivers, landmarks=drivers.landmarks[:0])
+
+    regressions = GapRegressions(columns[kept], partners[kept], coefficients, drivers, rates, _patterns(gaps))
+    nothing_absent = np.zeros(len(rates), bool)
+    logits = regressions.logits(values, gaps, nothing_absent) - own_pull.transpose(0, 2, 1)
+    return regressions, regressions.log_chance(logits, gaps, nothing_absent).T
+
+
+def _patterns(gaps: BoolArray) -> BoolArray:
+    """The distinct patterns, or none if more than 1% of rows have a pattern of their own."""
+    packed = np.ascontiguousarray(np.packbits(gaps, axis=1))
+    _, firsts, counts = np.unique(packed.view(f"V{packed.shape[1]}"), return_index=True, return_counts=True)
+    return gaps[firsts] if (counts == 1).sum() <= 0.01 * len(gaps) else gaps[:0]

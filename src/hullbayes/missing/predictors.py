@@ -1,0 +1,99 @@
+"""What a gap may depend on besides the class: the always-observed values and the earlier gaps."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from hullbayes.arrays import BoolArray, FloatArray, IntArray
+from hullbayes.missing.kernels import KERNELS, check_smoothing
+from hullbayes.storable import register, require, require_shapes
+
+#: A few stray gaps do not stop a column from counting as always observed.
+STRAY_GAP_RATE = 0.03
+#: Standardised values are clipped here, so that a mistyped one has little pull.
+FARTHEST = 4.0
+N_LANDMARKS = 10
+
+
+@register("gap-drivers")
+@dataclass(frozen=True, eq=False)
+class Drivers:
+    """The always-observed columns, standardised, and kernel weights around a few landmark rows."""
+
+    columns: IntArray
+    centres: FloatArray
+    scales: FloatArray
+    landmarks: FloatArray
+    kernel: str
+    bandwidth: float
+
+    def __post_init__(self) -> None:
+        require_shapes(
+            self, columns="drivers", centres="drivers", scales="drivers", landmarks="marks drivers"
+        )
+        require(self.scales > 0, "The scales of the always-observed columns must be positive.")
+        check_smoothing(self.kernel, self.bandwidth)
+
+    @classmethod
+    def fit(cls, values: FloatArray, kernel: str, bandwidth: float | None, curved: bool) -> Self:
+        """Find the columns and their scales, and place landmarks if `curved`."""
+        columns = np.flatnonzero(np.isnan(values).mean(axis=0) <= STRAY_GAP_RATE)
+        ordered = np.sort(values[:, columns], axis=0)  # Gaps sort last, beyond these quantiles.
+        low, centres, high = ordered[(np.array([0.05, 0.5, 0.95]) * (len(values) - 1)).astype(int)]
+        varied = high > low
+        columns, centres, scales = columns[varied], centres[varied], (high - low)[varied] / 3.3
+        landmarks, spacing = np.empty((0, len(columns))), 1.0
+        if curved and len(columns):
+            landmarks, spacing = _place_landmarks(_standardise(values[:, columns], centres, scales))
+        reach = spacing if kernel == "gaussian" else 2.5 * spacing
+        return cls(columns, centres, scales, landmarks, kernel, float(bandwidth or reach))
+
+    @property
+    def n_terms(self) -> int:
+        """The number of columns that `terms` returns."""
+        return len(self.columns) + len(self.landmarks)
+
+    def terms(self, values: FloatArray) -> FloatArray:
+        """Each row's standardised values, then its weight at each landmark."""
+        standard = _standardise(values[:, self.columns], self.centres, self.scales)
+        if not len(self.landmarks):
+            return standard
+        squared = cdist(standard, self.landmarks, "sqeuclidean") / self.bandwidth**2
+        return np.hstack([standard, KERNELS[self.kernel](squared)])
+
+
+def earlier_gap_terms(surplus: FloatArray, columns: IntArray, partners: IntArray) -> FloatArray:
+    """For each of `columns`, its partner's gap and the scaled count of gaps to its left: (columns, n, 2).
+
+    `surplus` is (n, d): 1 for a gap and 0 for a value, less the column's rate of gaps.
+    """
+    to_the_left = np.arange(surplus.shape[1]) < columns[:, None]
+    counts = (to_the_left / np.sqrt(np.maximum(columns, 1))[:, None]) @ surplus.T
+    return np.stack([surplus.T[partners] * (partners < columns)[:, None], counts], axis=-1)
+
+
+def closest_partners(gaps: BoolArray) -> tuple[IntArray, FloatArray]:
+    """For each column, the one to its left whose gaps go most closely with its own, and the correlation."""
+    surplus = gaps - gaps.mean(axis=0)
+    surplus /= np.maximum(np.linalg.norm(surplus, axis=0), 1e-12)
+    correlations = np.tril(np.abs(surplus.T @ surplus), -1)
+    return correlations.argmax(axis=1), correlations.max(axis=1)
+
+
+def _standardise(values: FloatArray, centres: FloatArray, scales: FloatArray) -> FloatArray:
+    standard = np.clip((values - centres) / scales, -FARTHEST, FARTHEST)
+    standard[np.isnan(standard)] = 0
+    return standard
+
+
+def _place_landmarks(standard: FloatArray) -> tuple[FloatArray, float]:
+    """Rows spread over the bulk of the data, each the farthest from those before, and their spacing."""
+    lengths = np.linalg.norm(standard, axis=1).round(9)  # Rounding keeps ties tied in any units.
+    bulk = standard[lengths <= np.quantile(lengths, 0.9)]
+    chosen, nearest = [0], np.full(len(bulk), np.inf)
+    for _ in range(N_LANDMARKS):
+        nearest = np.minimum(nearest, np.linalg.norm(bulk - bulk[chosen[-1]], axis=1).round(9))
+        chosen.append(int(nearest.argmax()))
+    return np.unique(bulk[chosen[:-1]], axis=0), max(1.3 * float(nearest.max()), 0.25)

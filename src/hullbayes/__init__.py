@@ -1,7 +1,8 @@
 """Classify records with missing values, measure class regions, and plan how many more cases to collect."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from hullbayes.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from hullbayes.classifiers import BayesClassifier, GaussianClassifier, HullClassifier, evaluate
@@ -31,12 +32,7 @@ _HOMES = {
     "load": "io",
     "save": "io",
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'hullbayes' has no attribute {name!r}")
-    return getattr(import_module(f"hullbayes.{_HOMES[name]}"), name)
+__getattr__ = lazy_exports(__name__, _HOMES)
 
 
 def __dir__() -> list[str]:

@@ -10,6 +10,16 @@ import numpy as np
 from hullbayes.arrays import BoolArray, FloatArray, IntArray
 
 
+def column_quantiles(values: FloatArray, level: float) -> FloatArray:
+    """Each column's quantile over its observed values, or NaN. Many times faster than `np.nanquantile`."""
+    if not len(values):
+        return np.full(values.shape[1], np.nan)
+    ordered, columns = np.sort(values, axis=0), np.arange(values.shape[1])
+    position = level * np.maximum((ordered == ordered).sum(axis=0) - 1, 0)
+    below, above = np.floor(position).astype(np.int64), np.ceil(position).astype(np.int64)
+    return (ordered[below, columns] + ordered[above, columns]) / 2
+
+
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
     """Labelled rows, as families see them.
@@ -17,6 +27,7 @@ class TrainingSet:
     `values` is (n, d) with NaN for a gap, and `labels` is (n,) with codes below `n_classes`. A class
     may have no rows, and may never have observed a column. `n_levels` gives each column's number of
     categories: 0, the default, marks a numeric column, and a categorical one holds level codes.
+    At prediction, a code equal to `n_levels` is a level that training never saw.
     """
 
     values: FloatArray
@@ -37,12 +48,54 @@ class TrainingSet:
         """The number of rows in each class."""
         return np.bincount(self.labels, minlength=self.n_classes)
 
+    @cached_property
+    def has_gaps(self) -> bool:
+        """Whether any value is missing."""
+        return bool(np.isnan(self.values).any())
+
+    @cached_property
+    def observes_any(self) -> BoolArray:
+        """Which rows have at least one observed value."""
+        return ~np.isnan(self.values).all(axis=1)
+
+    @cached_property
+    def centres_and_spreads(self) -> tuple[FloatArray, FloatArray]:
+        """Class medians (K, d), and positive within-class spreads (d,) that a few wild values leave alone."""
+        overall = column_quantiles(self.values, 0.5)
+        overall[np.isnan(overall)] = 0.0
+        centres = np.array([column_quantiles(rows, 0.5) for rows in self.by_class()])
+        centres = np.where(np.isnan(centres), overall, centres)
+        deviations = np.abs(self.values - centres[self.labels])
+        spreads = column_quantiles(deviations, 0.9) / 1.645
+        if not (spreads > 0).all():
+            # In turn: columns that are mostly tied, constant within classes, and constant throughout.
+            rare = np.sqrt(np.nansum(deviations**2, axis=0) / max(len(deviations), 1))
+            for fallback in (rare, centres.std(axis=0) * (np.ptp(centres, axis=0) > 0), np.abs(overall), 1.0):
+                spreads = np.where(spreads > 0, spreads, fallback)
+        return centres, spreads
+
+    def by_class(self) -> list[FloatArray]:
+        """The values of each class's rows."""
+        return [self.values[self.labels == label] for label in range(self.n_classes)]
+
+    def subsample(self, n_rows: int, seed: int = 0) -> Self:
+        """About `n_rows` random rows, in which rare classes are thinned less or not at all."""
+        if len(self.labels) <= n_rows:
+            return self
+        shares = np.maximum(self.counts / len(self.labels), 0.5 / self.n_classes)
+        chances = shares * n_rows / np.maximum(self.counts, 1)
+        return self.rows(np.random.default_rng(seed).random(len(self.labels)) < chances[self.labels])
+
     def rows(self, chosen: BoolArray | IntArray) -> Self:
         """The chosen rows."""
+        if chosen.dtype == bool and chosen.all():
+            return self
         return replace(self, values=self.values[chosen], labels=self.labels[chosen])
 
     def columns(self, chosen: IntArray) -> Self:
         """The columns at the chosen positions."""
+        if np.array_equal(chosen, np.arange(len(self.n_levels))):
+            return self
         return replace(
             self,
             values=np.ascontiguousarray(self.values[:, chosen]),
@@ -80,6 +133,11 @@ class Family(ABC):
 
     #: Whether `fit` models categorical columns itself. Otherwise it is given the numeric ones alone.
     takes_categories: ClassVar[bool] = False
+
+    @property
+    def name(self) -> str:
+        """What reports call this family."""
+        return type(self).__name__.lower()
 
     @abstractmethod
     def fit(self, training: TrainingSet) -> Densities:

@@ -1,0 +1,105 @@
+"""The one scikit-learn estimator behind every preset."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from hullbayes.arrays import BoolArray, FloatArray
+from hullbayes.classifiers.columns import ColumnKeys, encode_training
+from hullbayes.classifiers.explanation import Explanation, explain
+from hullbayes.classifiers.rule import Assessment, Rule
+from hullbayes.classifiers.scoring import Scorer
+from hullbayes.classifiers.typicality import Typicality
+from hullbayes.decision import Costs, Priors, resolve_costs, resolve_priors
+from hullbayes.families import TrainingSet
+from hullbayes.storable import require
+
+
+class Classifier(ClassifierMixin, BaseEstimator):
+    """Fitting and predicting, shared by all classifiers.
+
+    `X` is an array, or a pandas, Polars or PyArrow table. NaN and null are gaps. Text, boolean and
+    category columns are categorical, as are those that `categorical` names.
+
+    Methods that take `absent` treat those columns (names or positions) as not measured for any row:
+    whatever they hold is ignored, and their gaps are not evidence about the class.
+    """
+
+    priors: Priors
+    costs: Costs
+    categorical: ColumnKeys
+
+    def _fit_scorer(self, training: TrainingSet) -> Scorer:
+        """The one thing in which the presets differ."""
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn the classes from labelled rows, using every observed value."""
+        training, columns, classes = encode_training(X, y, self.categorical)
+        priors = resolve_priors(self.priors, classes, training.counts)
+        costs = resolve_costs(self.costs, classes)
+        scorer = self._fit_scorer(training)
+        return self.adopt(
+            Rule(classes, training.counts, priors, costs, columns, scorer, Typicality.fit(training))
+        )
+
+    def adopt(self, rule: Rule) -> Self:
+        """Become the fitted model that `rule` describes. Loading a file ends here."""
+        self.rule_ = rule
+        self.classes_ = rule.labels
+        self.priors_ = rule.priors
+        self.costs_ = rule.costs
+        self.family_weights_ = rule.scorer.family_weights
+        self.n_features_in_ = len(rule.columns.names)
+        vars(self).pop("feature_names_in_", None)
+        if rule.columns.named:
+            self.feature_names_in_ = np.array(rule.columns.names, dtype=object)
+        return self
+
+    def predict(self, X: Any, absent: ColumnKeys = None) -> NDArray[Any]:
+        """The class with the least expected cost for each row."""
+        probabilities = self.predict_proba(X, absent)
+        return self.rule_.decisions(probabilities)
+
+    def predict_proba(self, X: Any, absent: ColumnKeys = None) -> FloatArray:
+        """The (n, K) class probabilities, in `classes_` order. Priors change them; costs do not."""
+        encoded = self._encode(X, absent)
+        return self.rule_.probabilities(*encoded)
+
+    def typicality(self, X: Any, absent: ColumnKeys = None) -> FloatArray:
+        """The (n, K) p-values: the share of each class's rows that are at least as unusual as this one."""
+        encoded = self._encode(X, absent)
+        return self.rule_.typicality(*encoded)
+
+    def predict_set(self, X: Any, level: float = 0.95, absent: ColumnKeys = None) -> BoolArray:
+        """The (n, K) classes that each row resembles. A row with none is like nothing seen in training."""
+        require(0 < level < 1, f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
+        return self.typicality(X, absent) > 1 - level
+
+    def assess(self, X: Any, absent: ColumnKeys = None) -> Assessment:
+        """The results of `predict`, `predict_proba` and `typicality` together."""
+        encoded = self._encode(X, absent)
+        return self.rule_.assess(*encoded)
+
+    def explain(self, X: Any, absent: ColumnKeys = None) -> Explanation:
+        """Which columns drove each decision, and which make each row unusual."""
+        encoded = self._encode(X, absent)
+        return explain(self.rule_, *encoded)
+
+    def _encode(self, X: Any, absent: ColumnKeys) -> tuple[FloatArray, BoolArray]:
+        check_is_fitted(self)
+        if len(getattr(X, "shape", ())) == 2:  # Anything else gets a better message from `encode`.
+            validate_data(self, X, reset=False, skip_check_array=True)
+        return self.rule_.encode(X, absent)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "rule_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags

@@ -1,0 +1,72 @@
+"""Which columns drove a decision, and which make a row unusual."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hullbayes.arrays import BoolArray, FloatArray
+from hullbayes.classifiers.rule import Rule
+from hullbayes.decision import decide
+
+# Keeps the log-odds finite when a rule is certain.
+_LEAST_PROBABILITY = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """For each row and column, as (n, d) arrays that hold NaN where the value is missing.
+
+    `evidence` is the log-odds that the value adds for the `predicted` class against the `runner_up`:
+    the mean of what it adds alone and what it adds to all the others. `surprise` is how many standard
+    deviations the value lies from what the row's other values imply in the `nearest` class, the one in
+    which the row is most typical.
+    """
+
+    columns: tuple[str, ...]
+    predicted: NDArray[Any]
+    runner_up: NDArray[Any]
+    evidence: FloatArray
+    nearest: NDArray[Any]
+    surprise: FloatArray
+
+    def drivers(self, limit: int = 2) -> list[tuple[str, ...]]:
+        """For each row, the columns that spoke most for the predicted class, strongest first."""
+        return self._strongest(self.evidence, 0.1, limit)
+
+    def unusual(self, deviations: float = 3.0, limit: int = 2) -> list[tuple[str, ...]]:
+        """For each row, the columns at least this many `deviations` out, most surprising first."""
+        return self._strongest(self.surprise, deviations, limit)
+
+    def _strongest(self, strengths: FloatArray, least: float, limit: int) -> list[tuple[str, ...]]:
+        order = np.argsort(-strengths, axis=1)[:, :limit]
+        order[~(np.take_along_axis(strengths, order, axis=1) >= least)] = -1
+        return [tuple(self.columns[column] for column in row if column >= 0) for row in order.tolist()]
+
+
+def explain(rule: Rule, values: FloatArray, absent: BoolArray) -> Explanation:
+    """Explain encoded rows by hiding columns, which the rule integrates out like any other gap."""
+    rows = np.arange(len(values))
+    probabilities = rule.probabilities(values, absent)
+    predicted = decide(probabilities, rule.costs)
+    runner_up = np.where(np.arange(len(rule.classes)) == predicted[:, None], -1, probabilities).argmax(axis=1)
+
+    def log_odds(hidden: BoolArray) -> FloatArray:
+        found = rule.probabilities(np.where(hidden, np.nan, values), absent | hidden).clip(_LEAST_PROBABILITY)
+        return np.log(found[rows, predicted] / found[rows, runner_up])
+
+    single_columns = np.eye(values.shape[1], dtype=bool)
+    with_all, with_none = log_odds(~single_columns.any(axis=0)), log_odds(single_columns.any(axis=0))
+    evidence = [
+        (with_all - log_odds(column) + log_odds(~column) - with_none) / 2 for column in single_columns
+    ]
+    nearest = rule.reference.nearest(values, rule.typicality(values, absent))
+    return Explanation(
+        rule.columns.names,
+        rule.labels[predicted],
+        rule.labels[runner_up],
+        np.where(np.isnan(values), np.nan, np.array(evidence).T),
+        rule.labels[nearest],
+        rule.reference.surprises(values, nearest),
+    )

@@ -1,0 +1,98 @@
+"""Everything that a fitted classifier knows, and the answers it gives for encoded rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hullbayes.arrays import BoolArray, FloatArray, IntArray
+from hullbayes.classifiers.columns import ColumnKeys, Columns, Label
+from hullbayes.classifiers.scoring import ImpossibleValue, Scorer
+from hullbayes.classifiers.typicality import Typicality
+from hullbayes.compiled import map_chunks
+from hullbayes.decision import decide
+from hullbayes.errors import InputError
+from hullbayes.storable import register, require, require_shapes
+
+# Chunks of about this many cells keep the working arrays in cache.
+_CHUNK_CELLS = 200_000
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    """The `predicted` class (n,) of each row, with its `probabilities` and `typicality` (n, K)."""
+
+    predicted: NDArray[Any]
+    probabilities: FloatArray
+    typicality: FloatArray
+
+
+@register("rule")
+@dataclass(frozen=True, eq=False)
+class Rule:
+    """The fitted state. `counts`, `priors` and both axes of `costs` follow `classes`."""
+
+    classes: tuple[Label, ...]
+    counts: IntArray
+    priors: FloatArray
+    costs: FloatArray
+    columns: Columns
+    scorer: Scorer
+    reference: Typicality
+
+    def __post_init__(self) -> None:
+        n_classes = require_shapes(self, counts="classes", priors="classes", costs="classes classes")[
+            "classes"
+        ]
+        require(
+            len(set(self.classes)) == len(self.classes) == n_classes == self.reference.n_classes
+            and self.scorer.shape == (n_classes, len(self.columns.names))
+            and self.reference.n_levels == self.columns.n_levels,
+            "The parts of the model disagree about its classes or columns.",
+        )
+        require((self.priors >= 0).all() and abs(self.priors.sum() - 1) < 1e-9, "The priors must sum to 1.")
+
+    @cached_property
+    def labels(self) -> NDArray[Any]:
+        """The classes as an array."""
+        return np.array(self.classes, dtype=object if isinstance(self.classes[0], str) else None)
+
+    def encode(self, X: Any, absent: ColumnKeys = None) -> tuple[FloatArray, BoolArray]:
+        """The `values` and `absent` that the other methods take. Columns are matched by position."""
+        values, hidden = self.columns.encode(X), self.columns.mask(absent)
+        return np.where(hidden, np.nan, values) if hidden.any() else values, hidden
+
+    def assess(self, values: FloatArray, absent: BoolArray) -> Assessment:
+        """Decisions, probabilities and typicality together."""
+        probabilities = self.probabilities(values, absent)
+        return Assessment(self.decisions(probabilities), probabilities, self.typicality(values, absent))
+
+    def probabilities(self, values: FloatArray, absent: BoolArray) -> FloatArray:
+        """The (n, K) posterior probabilities."""
+        try:
+            return self._by_chunks(lambda rows: self.scorer.probabilities(rows, self.priors, absent), values)
+        except ImpossibleValue as found:
+            raise InputError(
+                f"Column {self.columns.names[found.column]!r} holds {found.value:g}, which this model's family "
+                "cannot produce in any class. Correct the value, make it a gap, or fit another family."
+            ) from None
+
+    def decisions(self, probabilities: FloatArray) -> NDArray[Any]:
+        """The cheapest class for each row."""
+        return self.labels[decide(probabilities, self.costs)]
+
+    def typicality(self, values: FloatArray, absent: BoolArray) -> FloatArray:
+        """The (n, K) p-values."""
+        return self._by_chunks(lambda rows: self.reference.p_values(rows, absent), values)
+
+    def _by_chunks(self, answer: Callable[[FloatArray], FloatArray], values: FloatArray) -> FloatArray:
+        answers = np.empty((len(values), len(self.classes)))
+
+        def fill(rows: slice) -> None:
+            answers[rows] = answer(values[rows])
+
+        map_chunks(fill, len(values), max(_CHUNK_CELLS // (len(self.classes) + values.shape[1]), 2000))
+        return answers

@@ -1,0 +1,15 @@
+"""The machinery under every bell-shaped family: marginal distances, and EM over gaps."""
+
+from hullbayes.families.elliptical.ellipsoids import Distances, Ellipsoids, check_covariances
+from hullbayes.families.elliptical.em import fit_moments, held_out_moments, next_moments
+from hullbayes.families.elliptical.moments import Moments
+
+__all__ = [
+    "Distances",
+    "Ellipsoids",
+    "Moments",
+    "check_covariances",
+    "fit_moments",
+    "held_out_moments",
+    "next_moments",
+]

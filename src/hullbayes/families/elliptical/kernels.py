@@ -1,0 +1,101 @@
+"""Compiled loops that condition a bell-shaped density on each row's observed values."""
+
+import numpy as np
+
+from hullbayes.arrays import FloatArray, IntArray
+from hullbayes.compiled import vector_kernel
+
+
+@vector_kernel
+def condition_rows(
+    values: FloatArray,
+    first_component: IntArray,
+    means: FloatArray,
+    precisions: FloatArray,
+    squared: FloatArray,
+    gap_log_dets: FloatArray,
+    weights: FloatArray,
+    dof: float,
+    totals: FloatArray,
+    sums: FloatArray,
+    scatters: FloatArray,
+) -> None:
+    """Measure each row against `len(squared)` consecutive components, from its `first_component`.
+
+    Writes the squared Mahalanobis distance of the observed values, and the log-determinant of the
+    precision's block on the gaps. Only that block is inverted, so a row costs d^2 + gaps^3 however
+    many patterns there are. Given `weights`, this is also the E step of a Student t with `dof`
+    degrees of freedom: it adds each row's expected moments about the mean to the last three arrays.
+    """
+    n_rows, n_columns = values.shape
+    gaps = np.zeros(n_columns, np.uint64)
+    residual = np.empty(n_columns)
+    pull = np.empty(n_columns)
+    gap_covariance = np.empty((n_columns, n_columns))
+    for offset in range(len(squared)):
+        inverted_component, inverted_gaps, gap_log_det = -1, -1, 0.0
+        for row in range(n_rows):
+            component = np.uint64(first_component[row] + offset)
+            n_gaps = 0
+            same_block = first_component[row] == inverted_component
+            for column in range(n_columns):
+                if np.isnan(values[row, column]):
+                    same_block &= gaps[n_gaps] == np.uint64(column)
+                    gaps[n_gaps] = column
+                    n_gaps += 1
+                    residual[column] = 0.0
+                else:
+                    residual[column] = values[row, column] - means[component, column]
+
+            if n_gaps and not (same_block and n_gaps == inverted_gaps):
+                inverted_component, inverted_gaps, gap_log_det = first_component[row], n_gaps, 0.0
+                for i in range(n_gaps):
+                    for j in range(n_gaps):
+                        gap_covariance[i, j] = precisions[component, gaps[i], gaps[j]]
+                for pivot in range(n_gaps):  # Gauss-Jordan inversion in place.
+                    gap_log_det += np.log(gap_covariance[pivot, pivot])
+                    reciprocal = 1.0 / gap_covariance[pivot, pivot]
+                    gap_covariance[pivot, pivot] = 1.0
+                    for j in range(n_gaps):
+                        pull[j] = gap_covariance[pivot, j] * reciprocal
+                    for i in range(n_gaps):
+                        multiple = gap_covariance[i, pivot]
+                        gap_covariance[i, pivot] = 0.0
+                        for j in range(n_gaps):
+                            gap_covariance[i, j] -= multiple * pull[j]
+                    for j in range(n_gaps):
+                        gap_covariance[pivot, j] = pull[j]
+
+            # With the gaps at their conditional means, the full distance equals the marginal one.
+            for i in range(n_gaps):
+                total = 0.0
+                for column in range(n_columns):
+                    total += precisions[component, gaps[i], column] * residual[column]
+                pull[i] = total
+            for i in range(n_gaps):
+                total = 0.0
+                for j in range(n_gaps):
+                    total -= gap_covariance[i, j] * pull[j]
+                residual[gaps[i]] = total
+            distance = 0.0
+            for i in range(n_columns):
+                total = 0.0
+                for column in range(n_columns):
+                    total += precisions[component, i, column] * residual[column]
+                distance += total * residual[i]
+            # Overflow leaves NaN or infinity; such a row is simply very far away.
+            distance = abs(distance) if abs(distance) < 1e300 else 1e300
+            squared[offset, row] = distance
+            gap_log_dets[offset, row] = gap_log_det if n_gaps else 0.0
+
+            if len(weights):
+                weight = weights[row] * (1.0 + (n_columns - n_gaps) / dof) / (1.0 + distance / dof)
+                totals[component] += weight
+                for i in range(n_columns):
+                    weighted = weight * residual[i]
+                    sums[component, i] += weighted
+                    for column in range(n_columns):
+                        scatters[component, i, column] += weighted * residual[column]
+                for i in range(n_gaps):
+                    for j in range(n_gaps):
+                        scatters[component, gaps[i], gaps[j]] += weights[row] * gap_covariance[i, j]

@@ -1,0 +1,91 @@
+"""Gaussian classes: linear and quadratic discriminant analysis, and everything between."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
+
+import numpy as np
+
+from hullbayes.arrays import FloatArray
+from hullbayes.families.base import Densities, Family, TrainingSet
+from hullbayes.families.elliptical import Ellipsoids, check_covariances, fit_moments
+from hullbayes.storable import register, require, require_shapes
+
+
+@register("gaussian-densities")
+@dataclass(frozen=True, eq=False)
+class GaussianDensities(Densities):
+    """Means (K, d) and covariances (K, d, d)."""
+
+    means: FloatArray
+    covariances: FloatArray
+
+    def __post_init__(self) -> None:
+        require_shapes(self, means="classes columns", covariances="classes columns columns")
+        check_covariances(self.covariances)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.means.shape[0], self.means.shape[1]
+
+    @cached_property
+    def ellipsoids(self) -> Ellipsoids:
+        return Ellipsoids(self.means, self.covariances)
+
+    def log_density(self, values: FloatArray) -> FloatArray:
+        return self.ellipsoids.measure(values).log_density()
+
+    def sample(self, label: int, n: int, rng: np.random.Generator) -> FloatArray:
+        return rng.multivariate_normal(self.means[label], self.covariances[label], n, method="cholesky")
+
+
+@register("gaussian")
+@dataclass(frozen=True)
+class Gaussian(Family):
+    """A multivariate normal per class, fitted by EM.
+
+    `covariance` is "pooled", "separate", or "auto", which moves each class's covariance as far
+    towards the pooled one as the data support. `shrinkage`, from 0 to 1 or "auto", scales the
+    correlations down. With `shrinkage=0` and no gaps this is textbook LDA or QDA, dividing by the
+    degrees of freedom, or by the number of rows if `divisor` is "ml". A class with too few rows for
+    a covariance of its own always borrows from the pooled one.
+    """
+
+    covariance: str = "auto"
+    shrinkage: float | str = "auto"
+    divisor: str = "unbiased"
+
+    def __post_init__(self) -> None:
+        require(
+            self.covariance in ("auto", "pooled", "separate"),
+            f"covariance must be 'auto', 'pooled' or 'separate', not {self.covariance!r}.",
+        )
+        require(
+            self.shrinkage == "auto"
+            or (isinstance(self.shrinkage, Real) and 0 <= float(self.shrinkage) <= 1),
+            f"shrinkage must be 'auto' or a number from 0 to 1, not {self.shrinkage!r}.",
+        )
+        require(
+            self.divisor in ("unbiased", "ml"), f"divisor must be 'unbiased' or 'ml', not {self.divisor!r}."
+        )
+
+    def fit(self, training: TrainingSet) -> GaussianDensities:
+        return GaussianDensities(*self.estimate(training, dof=np.inf))
+
+    def estimate(self, training: TrainingSet, dof: float) -> tuple[FloatArray, FloatArray]:
+        """The means and covariances, with rows weighted as under a Student t with `dof` degrees of freedom."""
+        automatic = self.shrinkage == "auto"
+        n_columns = training.values.shape[1]
+        pooling: float | FloatArray = np.inf if self.covariance == "pooled" else n_columns + 2.0
+        if self.covariance == "separate":
+            # Where shrinkage is automatic, one borrowed row guards a column that is constant in a class.
+            pooling = np.where(training.counts > n_columns, float(automatic), pooling)
+        textbook = self.shrinkage == 0 and np.isinf(dof)
+        moments = fit_moments(training, pooling, dof, 0.0 if textbook else None, 1e-6 if textbook else 0.01)
+        ridge = moments.best_ridge() if automatic else 0.0
+        shrinkage = 0.0 if automatic else float(self.shrinkage)
+        if self.covariance == "auto":
+            pooling = moments.best_pooling()
+        elif self.covariance == "separate" and automatic:
+            shrinkage = moments.best_shrinkage()
+        return moments.means, moments.covariances(pooling, ridge, shrinkage, self.divisor == "unbiased")

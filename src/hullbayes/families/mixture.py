@@ -1,0 +1,119 @@
+"""Mixtures of Gaussians, for classes that come in several lumps."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from hullbayes.arrays import FloatArray
+from hullbayes.families.base import Densities, Family, TrainingSet
+from hullbayes.families.elliptical import Ellipsoids, Moments, check_covariances, fit_moments, next_moments
+from hullbayes.storable import register, require, require_shapes
+
+_EM_STEPS = 20
+_MAX_ROWS = 50_000
+
+
+@register("mixture-densities")
+@dataclass(frozen=True, eq=False)
+class MixtureDensities(Densities):
+    """Weights (K, lumps), means (K, lumps, d) and covariances (K, lumps, d, d)."""
+
+    weights: FloatArray
+    means: FloatArray
+    covariances: FloatArray
+
+    def __post_init__(self) -> None:
+        require_shapes(
+            self,
+            weights="classes lumps",
+            means="classes lumps columns",
+            covariances="classes lumps columns columns",
+        )
+        require(self.weights.size > 0 and (self.weights > 0).all(), "Mixture weights must be positive.")
+        check_covariances(self.covariances)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.means.shape[0], self.means.shape[2]
+
+    @cached_property
+    def ellipsoids(self) -> Ellipsoids:
+        return Ellipsoids(self.means, self.covariances)
+
+    def log_density(self, values: FloatArray) -> FloatArray:
+        lumps = self.ellipsoids.measure(values).log_density().T.reshape(*self.weights.shape, len(values))
+        lumps += np.log(self.weights)[..., None]
+        highest = lumps.max(axis=1)
+        return (highest + np.log(np.exp(lumps - highest[:, None]).sum(axis=1))).T
+
+    def sample(self, label: int, n: int, rng: np.random.Generator) -> FloatArray:
+        lumps = rng.choice(self.weights.shape[1], n, p=self.weights[label])
+        noise = np.linalg.cholesky(self.covariances[label])[lumps] @ rng.standard_normal(
+            (n, self.shape[1], 1)
+        )
+        return self.means[label, lumps] + noise[..., 0]
+
+
+@register("mixture")
+@dataclass(frozen=True)
+class GaussianMixture(Family):
+    """`lumps` Gaussians per class, fitted by EM, each borrowing from the covariance of all lumps."""
+
+    lumps: int = 4
+
+    def __post_init__(self) -> None:
+        require(self.lumps in range(1, 65), f"lumps must be a whole number from 1 to 64, not {self.lumps!r}.")
+
+    def fit(self, training: TrainingSet) -> MixtureDensities:
+        training = training.subsample(_MAX_ROWS)
+        training = training.rows(training.observes_any)
+        n_classes, n_columns = training.n_classes, training.values.shape[1]
+        pooling = n_columns + 2.0
+        whole = fit_moments(training, pooling)
+        ridge = whole.best_ridge()
+        covariances = np.repeat(whole.covariances(pooling, ridge), self.lumps, axis=0)
+        moments = Moments(
+            np.ones(len(covariances)),
+            np.repeat(whole.means, self.lumps, axis=0),
+            covariances,
+            whole.variances,
+        )
+        first = training.labels * self.lumps
+        shares = self._first_shares(training, whole)
+        for _ in range(_EM_STEPS):
+            lump, row = np.nonzero(shares > 1e-3)
+            moments = next_moments(
+                moments, covariances, training.values[row], first[row] + lump, shares[lump, row]
+            )
+            covariances = moments.covariances(pooling, ridge)
+            counts = moments.counts.reshape(n_classes, self.lumps) + 0.1
+            weights = counts / counts.sum(axis=1, keepdims=True)
+            distances = Ellipsoids(moments.means, covariances).measure(training.values, first, self.lumps)
+            scores = distances.log_density().T
+            shares = np.exp(scores - scores.max(axis=0)) * weights[training.labels].T
+            shares /= shares.sum(axis=0)
+        return MixtureDensities(
+            weights,
+            moments.means.reshape(n_classes, self.lumps, n_columns),
+            covariances.reshape(n_classes, self.lumps, n_columns, n_columns),
+        )
+
+    def _first_shares(self, training: TrainingSet, whole: Moments) -> FloatArray:
+        """Start without chance: keep halving each class's widest lump across its longest axis."""
+        scaled = np.nan_to_num((training.values - whole.means[training.labels]) / np.sqrt(whole.variances))
+        scaled = scaled.clip(-10, 10)
+        shares = np.zeros((self.lumps, len(scaled)))
+        for label in np.flatnonzero(training.counts):
+            groups = [np.flatnonzero(training.labels == label)]
+            while len(groups) < self.lumps:
+                widths = [
+                    len(group) * scaled[group].var(axis=0).sum() if len(group) else 0 for group in groups
+                ]
+                widest = groups.pop(int(np.argmax(widths)))
+                centred = scaled[widest] - scaled[widest].sum(axis=0) / max(len(widest), 1)
+                beyond = centred @ np.linalg.eigh(centred.T @ centred)[1][:, -1] > 0
+                groups += [widest[beyond], widest[~beyond]]
+            for lump, group in enumerate(groups):
+                shares[lump, group] = 1.0
+        return shares

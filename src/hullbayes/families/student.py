@@ -1,0 +1,51 @@
+"""Student t classes: bell-shaped with heavy tails, so that wild values pull little."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hullbayes.arrays import FloatArray
+from hullbayes.families.base import Family, TrainingSet
+from hullbayes.families.gaussian import Gaussian, GaussianDensities
+from hullbayes.storable import register, require
+
+
+@register("student-densities")
+@dataclass(frozen=True, eq=False)
+class StudentDensities(GaussianDensities):
+    """A Gaussian whose covariance is divided by a random chi-square over its `dof` degrees of freedom."""
+
+    dof: float
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_dof(self.dof)
+
+    def log_density(self, values: FloatArray) -> FloatArray:
+        return self.ellipsoids.measure(values).log_density(self.dof)
+
+    def sample(self, label: int, n: int, rng: np.random.Generator) -> FloatArray:
+        offsets = super().sample(label, n, rng) - self.means[label]
+        return self.means[label] + offsets * np.sqrt(self.dof / rng.chisquare(self.dof, (n, 1)))
+
+
+@register("student")
+@dataclass(frozen=True)
+class Student(Family):
+    """A multivariate t per class, fitted by EM. `covariance` and `shrinkage` are as in `Gaussian`."""
+
+    covariance: str = "auto"
+    shrinkage: float | str = "auto"
+    dof: float = 5.0
+
+    def __post_init__(self) -> None:
+        Gaussian(self.covariance, self.shrinkage)
+        _check_dof(self.dof)
+
+    def fit(self, training: TrainingSet) -> StudentDensities:
+        means, covariances = Gaussian(self.covariance, self.shrinkage).estimate(training, self.dof)
+        return StudentDensities(means, covariances, float(self.dof))
+
+
+def _check_dof(dof: float) -> None:
+    require(1 <= dof <= 1e6, f"dof must be a number from 1 to a million, not {dof!r}.")

@@ -14,8 +14,8 @@ import numpy as np
 from scipy.special import log_ndtr
 
 from hullbayes.arrays import BoolArray, FloatArray, IntArray
-from hullbayes.classifiers.folds import stratified_folds
 from hullbayes.families import TrainingSet
+from hullbayes.families.base import stratified_folds
 from hullbayes.families.categorical import level_counts
 from hullbayes.families.elliptical import Ellipsoids, fit_moments, held_out_moments
 from hullbayes.geometry.patterns import PatternCache, group_by_pattern
@@ -59,9 +59,8 @@ class Typicality:
     @classmethod
     def fit(cls, training: TrainingSet) -> "Typicality":
         per_class = min(_ROWS_PER_CLASS, max(_ROWS_IN_ALL // training.n_classes, 200))
-        chances = per_class / np.maximum(training.counts, 1)
-        kept = np.random.default_rng(0).random(len(training.labels)) < chances[training.labels]
-        return cls(training.values[kept], training.labels[kept], training.n_classes, training.n_levels)
+        kept = training.subsample(per_class * training.n_classes)
+        return cls(kept.values.copy(), kept.labels, kept.n_classes, kept.n_levels)
 
     def p_values(self, values: FloatArray, absent: BoolArray) -> FloatArray:
         """The (n, K) share of each class's rows that would be at least as unusual; 1 for an empty row."""

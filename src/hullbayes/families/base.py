@@ -8,6 +8,15 @@ from typing import ClassVar, Self
 import numpy as np
 
 from hullbayes.arrays import BoolArray, FloatArray, IntArray
+from hullbayes.missing.chance import sample_by_class
+
+
+def stratified_folds(labels: IntArray, n_folds: int, seed: int) -> IntArray:
+    """A fold for each row, dealing each class's rows out evenly. Classes may be smaller than `n_folds`."""
+    order = np.lexsort([np.random.default_rng(seed).random(len(labels)), labels])
+    folds = np.empty(len(labels), np.int64)
+    folds[order] = np.arange(len(labels)) % n_folds
+    return folds
 
 
 def column_quantiles(values: FloatArray, level: float) -> FloatArray:
@@ -78,13 +87,11 @@ class TrainingSet:
         """The values of each class's rows."""
         return [self.values[self.labels == label] for label in range(self.n_classes)]
 
-    def subsample(self, n_rows: int, seed: int = 0) -> Self:
-        """About `n_rows` random rows, in which rare classes are thinned less or not at all."""
+    def subsample(self, n_rows: int) -> Self:
+        """About `n_rows` rows at most: a fixed random choice that spares the small classes."""
         if len(self.labels) <= n_rows:
             return self
-        shares = np.maximum(self.counts / len(self.labels), 0.5 / self.n_classes)
-        chances = shares * n_rows / np.maximum(self.counts, 1)
-        return self.rows(np.random.default_rng(seed).random(len(self.labels)) < chances[self.labels])
+        return self.rows(sample_by_class(np.arange(len(self.labels)), self.labels, n_rows))
 
     def rows(self, chosen: BoolArray | IntArray) -> Self:
         """The chosen rows."""

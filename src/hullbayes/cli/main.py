@@ -19,6 +19,7 @@ from hullbayes.cli.printing import tell
 from hullbayes.errors import InputError
 
 BAD_INPUT = 2
+INTERRUPTED = 128 + signal.SIGINT
 _ORDER = ["fit", "predict", "evaluate", "ranges", "plan", "report"]
 
 
@@ -29,7 +30,12 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
         warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
         sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    _application()(arguments, prog_name="hullbayes")
+    try:
+        _application()(arguments, prog_name="hullbayes")
+    except SystemExit as ending:
+        if arguments is None and ending.code == INTERRUPTED:
+            os._exit(INTERRUPTED)  # A normal exit would wait for the threads that are still computing.
+        raise
     sys.exit(0)
 
 
@@ -108,7 +114,7 @@ def _reporting_errors(work: Callable[[], None]) -> None:
         _fail("There is not enough memory for this table. Use fewer rows or columns.")
     except KeyboardInterrupt:
         tell("Interrupted.")
-        raise typer.Exit(128 + signal.SIGINT) from None
+        raise typer.Exit(INTERRUPTED) from None
 
 
 def _fail(message: str) -> NoReturn:

@@ -33,8 +33,10 @@ def read_data(
     tell(
         f"Read {counted(len(data.labels), 'row')} from {data.source}, with {counted(gaps, 'missing value')}."
     )
-    for kind, arrow_type in [("numeric", "double"), ("categorical", "string")]:
-        if names := [field.name for field in data.features.schema if field.type == arrow_type]:
+    categorical = data.categorical
+    numeric = [name for name in data.names if name not in categorical]
+    for kind, names in [("numeric", numeric), ("categorical", categorical)]:
+        if names:
             tell(f"Using {counted(len(names), f'{kind} column')}: {_listed(names)}")
     by_reason = defaultdict(list)
     for name, reason in data.left_out.items():

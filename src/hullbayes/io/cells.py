@@ -64,7 +64,7 @@ class CellRule:
         self.stated_gaps = {tidy(text).lower() for text in conventions.missing}
         kept = {tidy(text).lower() for text in conventions.not_missing} - {""}
         self.gaps = set(GAPS) - kept | self.stated_gaps
-        self._numeric_gaps = pa.array(sorted(set(NUMERIC_GAPS) - kept | self.stated_gaps))
+        self._numeric_gaps = pa.array(sorted({*NUMERIC_GAPS, *self.stated_gaps}))
         codes = pc.replace_substring(pa.array(sorted(self.stated_gaps), pa.string()), ",", ".")
         self._gap_codes = codes.filter(matches(codes, _PLAIN["."])).cast(pa.float64()).to_numpy()
         self._marks: dict[int, str] = {}

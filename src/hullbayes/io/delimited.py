@@ -1,7 +1,10 @@
 """CSV and its relatives: decoding, and splitting into cells."""
 
 import csv
+import gzip
 import io
+import math
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,6 +23,7 @@ from hullbayes.io.table import HEAD_ROWS, Block, Conventions, Record, Table, fin
 
 BLOCK_CHARACTERS = 2**21
 SAMPLE_CHARACTERS = 2**14
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 SEPARATORS = ",;\t|"
 
 
@@ -27,6 +31,8 @@ def read_delimited(file: IO[bytes], name: str, conventions: Conventions) -> Tabl
     """Open a seekable file of delimited text."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
     encoding = conventions.encoding or _detect_encoding(file, name)
+    is_compressed = isinstance(file, gzip.GzipFile)
+    n_blocks = None if is_compressed else 1 + file.seek(0, io.SEEK_END) // BLOCK_CHARACTERS
     file.seek(0)
     try:
         text = io.TextIOWrapper(file, encoding, newline="")
@@ -34,7 +40,7 @@ def read_delimited(file: IO[bytes], name: str, conventions: Conventions) -> Tabl
         raise InputError(f"{encoding!r} is not an encoding. Try utf-8, utf-16 or cp1252.") from None
     splitter = _Splitter(text, name, conventions.separator)
     header, blocks = splitter.split()
-    return Table(name, header, blocks, "doubtful" if splitter.separator == ";" else "usual")
+    return Table(name, header, blocks, "doubtful" if splitter.separator == ";" else "usual", n_blocks)
 
 
 def _detect_encoding(file: IO[bytes], name: str) -> str:
@@ -45,15 +51,14 @@ def _detect_encoding(file: IO[bytes], name: str) -> str:
             sample = sample[: len(sample) // 2 * 2]
         if not sample.isascii():
             break
-    match = charset_normalizer.from_bytes(
-        sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=9
-    ).best()
-    if match is None:
+    # The library's own ranking can prefer Windows-1252 for valid UTF-8, so it only says what decodes.
+    possible = charset_normalizer.from_bytes(sample, cp_isolation=ENCODINGS, threshold=math.inf)
+    if not possible:
         raise InputError(
             f"{name} is not text in UTF-8, UTF-16 or Windows-1252. If it is a table, name its encoding "
             "with --encoding, or save it as CSV, Excel (.xlsx) or Parquet."
         )
-    return match.encoding
+    return min((match.encoding for match in possible), key=ENCODINGS.index)
 
 
 def _detect_separator(sample: str) -> str:
@@ -99,10 +104,13 @@ class _Splitter:
         text = self._read(BLOCK_CHARACTERS)
         while records and not text and not records[-1][1]:
             records.pop()
-        yield self._checked(records)
-        while text:
-            yield self._split_with_arrow(text) or self._checked(list(self._records(text)))
-            text = self._read(BLOCK_CHARACTERS)
+        # The first block is as long as any other, so that it shows how the file writes its numbers.
+        yield Block.joined([self._checked(records), self._split(text)])
+        while text := self._read(BLOCK_CHARACTERS):
+            yield self._split(text)
+
+    def _split(self, text: str) -> Block:
+        return self._split_with_arrow(text) or self._checked(list(self._records(text)))
 
     def _split_with_arrow(self, text: str) -> Block | None:
         last_line = text[text.rfind("\n", 0, -1) + 1 :]
@@ -170,7 +178,9 @@ class _Splitter:
         return Block.of_records(kept, self.width)
 
     def _pads_quotes(self, text: str) -> bool:
-        return '"' in text and f'{self.separator} "' in text
+        """Whether spaces stand between a separator and an opening quote, as in typed files."""
+        separator = re.escape(self.separator)
+        return ' "' in text and re.search(rf'{separator} +"[^"\r\n{separator}]', text) is not None
 
     def _read(self, size: int) -> str:
         """About `size` characters, up to the end of a line."""

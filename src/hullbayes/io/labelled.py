@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from hullbayes.arrays import FloatArray, IntArray
 from hullbayes.errors import InputError
 from hullbayes.io import screening
-from hullbayes.io.cells import CellRule, as_text, respell
+from hullbayes.io.cells import CellRule, as_text, matches, respell
 from hullbayes.io.limits import MAX_CATEGORIES, MAX_CLASSES, MAX_FEATURES
 from hullbayes.io.reader import open_table
 from hullbayes.io.spelling import loose
@@ -60,6 +60,11 @@ class LabelledData:
     def names(self) -> list[str]:
         """The names of the features."""
         return self.features.column_names
+
+    @property
+    def categorical(self) -> list[str]:
+        """The names of the features that hold categories."""
+        return [field.name for field in self.features.schema if field.type == pa.string()]
 
     @cached_property
     def classes(self) -> list[str]:
@@ -174,8 +179,8 @@ class _Reading:
         if not labelled.all():
             numbers = block.row_numbers[~labelled]
             shown = ", ".join(map(str, numbers[:5])) + (", ..." if len(numbers) > 5 else "")
-            rows = f"{len(numbers):,} rows" if len(numbers) > 1 else "1 row"
-            self.notes.append(f"Left out {rows} with no label in {name!r} (row {shown}).")
+            rows = "rows" if len(numbers) > 1 else "row"
+            self.notes.append(f"Left out {len(numbers):,} {rows} with no label in {name!r} ({rows} {shown}).")
             self.notes += [
                 f"If {text!r} is a class, keep it with --not-missing {text!r}." for text in doubtful
             ]
@@ -185,6 +190,11 @@ class _Reading:
             raise InputError(
                 f"{self.table.name}: {name!r} has {len(labels.dictionary):,} different values, and the limit "
                 f"is {MAX_CLASSES:,} classes. The label must be a column of classes, not of measurements."
+            )
+        if matches(labels.dictionary, r"^-?\d*[.,]\d+$").sum() > max(20, len(labels) / 5):
+            raise InputError(
+                f"{self.table.name}: {name!r} has {len(labels.dictionary):,} different numbers. "
+                "The label must be a column of classes, not of measurements."
             )
         return block, self._one_spelling_each(block, position, labels)
 
@@ -219,7 +229,7 @@ class _Reading:
                 merged[stray] = usual
                 self.notes.append(
                     f"Read {stray!r} as {usual!r} in {self.table.names[position]!r} "
-                    f"({counts[stray]:,} of {counts[stray] + counts[usual]:,} rows); --keep-case keeps them apart."
+                    f"({counts[stray]:,} against {counts[usual]:,} rows); --keep-case keeps them apart."
                 )
         return respell(categories, lambda level: merged.get(level, level)) if merged else categories
 

@@ -1,7 +1,7 @@
 """The largest inputs that are accepted. Anything larger is refused before it is held in memory."""
 
 MAX_TABLE_COLUMNS = 20_000
-MAX_FEATURES = 2_000
+MAX_FEATURES = 1_000
 MAX_CLASSES = 1_000
 MAX_CATEGORIES = 1_000
 MAX_CELL_CHARACTERS = 1_000_000

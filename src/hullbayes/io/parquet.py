@@ -7,6 +7,7 @@ from typing import IO
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.dataset
 import pyarrow.parquet
 
 from hullbayes.errors import InputError
@@ -31,8 +32,6 @@ def _open_file(file: IO[bytes]) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
 
 
 def _open_folder(folder: Path) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
-    import pyarrow.dataset
-
     dataset = pyarrow.dataset.dataset(folder, format="parquet", partitioning="hive")
     # Writers number their parts without padding, and part.10 belongs after part.9.
     parts = sorted(

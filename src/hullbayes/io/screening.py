@@ -90,7 +90,7 @@ def objection_to_categories(name: str, categories: pa.DictionaryArray, labels: I
     used_once = (np.bincount(codes) == 1).mean()
     if words & _REMARK_WORDS or (n_words >= 4 and used_once >= 0.25):
         return "free text"
-    if "name" in words and matches(levels, r"\d").all():
+    if name.casefold().endswith("name") and matches(levels, r"\d").all():
         return "an identifier"
     if len(levels) > min(MANY_CATEGORIES, max(len(codes) / 5, min(5, len(codes) / 2))):
         if matches(levels, _WITH_UNIT).mean() > 0.9:

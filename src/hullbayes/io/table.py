@@ -70,6 +70,11 @@ class Block:
             return self
         return type(self)([column.filter(chosen) for column in self.columns], self.row_numbers[chosen])
 
+    def part(self, start: int, n_rows: int) -> Self:
+        """Up to `n_rows` rows from `start` on."""
+        columns = [column.slice(start, n_rows) for column in self.columns]
+        return type(self)(columns, self.row_numbers[start : start + n_rows])
+
     def without_empty_rows(self) -> Self:
         """The rows in which something is written."""
         empty = np.ones(len(self), dtype=bool)
@@ -88,13 +93,15 @@ class Table:
     """An open table, whose blocks can be read once.
 
     `point` says how far the format vouches that 3.750 is less than four: "certain" where numbers
-    are stored as numbers, "doubtful" between semicolons, and otherwise "usual".
+    are stored as numbers, "doubtful" between semicolons, and otherwise "usual". `n_blocks` is an
+    estimate, for showing progress.
     """
 
     name: str
     header: list[str]
     blocks: Iterator[Block]
     point: Literal["certain", "usual", "doubtful"]
+    n_blocks: int | None = None
 
     def __post_init__(self) -> None:
         require_width(self.name, len(self.header))

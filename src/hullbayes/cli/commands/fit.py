@@ -1,0 +1,115 @@
+"""`hullbayes fit`: learn a classifier from a table and save it."""
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from hullbayes.cli.models import ModelOptions
+from hullbayes.cli.options import ColumnOptions, DecisionOptions, FileOptions, Json, Label, Table
+from hullbayes.cli.printing import print_json, print_table, say, tell
+from hullbayes.cli.reading import read_data
+from hullbayes.errors import InputError, suggestion
+
+if TYPE_CHECKING:
+    from hullbayes.classifiers import Classifier
+    from hullbayes.io.labelled import LabelledData
+
+
+def command(
+    table: Table,
+    label: Label,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
+    model: ModelOptions,
+    decision: DecisionOptions,
+    columns: ColumnOptions,
+    file: FileOptions,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw the decisions and the gaps: .png, .svg or .pdf.")
+    ] = None,
+    plot_columns: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="An axis of the plot; give two. By default, the best."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Learn a classifier from a labelled table, and save it.
+
+    Rows may have gaps. The model file holds training rows, so treat it as you treat the table.
+    """
+    from hullbayes.io.atomic import check_output
+
+    if str(output) == "-":
+        raise InputError("A model cannot go to standard output. Give -o the name of a file.")
+    check_output(output, inputs=[table])
+    if plot:
+        from hullbayes.plots import check_plot_path
+
+        check_plot_path(plot)
+        check_output(plot, inputs=[table])
+        if plot.resolve() == output.resolve():
+            raise InputError(f"--plot and -o both name {plot}. Give each a file of its own.")
+    data = read_data(table, label, columns, file)
+    axes = _features_named(plot_columns or [], data)
+    classifier = model.build(data, decision).fit(data.features, data.labels)
+
+    from hullbayes.io.model_file import write_model
+
+    write_model(classifier, output, file.missing or (), file.not_missing or ())
+    tell(f"Saved the model to {output}.")
+    if plot:
+        _draw(plot, classifier, data, axes)
+    if as_json:
+        print_json(_summary(classifier, data))
+    else:
+        _print_summary(classifier)
+
+
+def _summary(classifier: "Classifier", data: "LabelledData") -> dict[str, Any]:
+    rule = classifier.rule_
+    return {
+        "classes": [
+            {"name": name, "rows": rows, "prior": prior}
+            for name, rows, prior in zip(rule.classes, rule.counts, rule.priors, strict=True)
+        ],
+        "costs": rule.costs,
+        "features": data.names,
+        "left_out": data.left_out,
+        "family_weights": classifier.family_weights_,
+    }
+
+
+def _print_summary(classifier: "Classifier") -> None:
+    rule = classifier.rule_
+    print_table(["class", "rows", "prior"], zip(rule.classes, rule.counts, rule.priors.round(4), strict=True))
+    if classifier.costs is not None:
+        say()
+        rows = [[true, *costs] for true, costs in zip(rule.classes, rule.costs, strict=True)]
+        print_table(["cost of calling", *(f"as {called}" for called in rule.classes)], rows)
+    weights = sorted(classifier.family_weights_.items(), key=lambda item: -item[1])
+    say()
+    print_table(
+        ["family", "weight"], [(name, f"{weight:.0%}") for name, weight in weights if weight >= 0.005]
+    )
+
+
+def _features_named(names: list[str], data: "LabelledData") -> list[str]:
+    from hullbayes.io.spelling import Vocabulary
+
+    features = []
+    for name in names:
+        position = Vocabulary(data.names).find(name)
+        if position is None:
+            raise InputError(
+                f"--plot-columns names {name!r}, which is no feature. {suggestion(name, data.names)}"
+            )
+        features.append(data.names[position])
+    return features
+
+
+def _draw(path: Path, classifier: "Classifier", data: "LabelledData", axes: list[str]) -> None:
+    from hullbayes.plots import plot_decisions, plot_gaps, save_plot
+
+    decisions = partial(plot_decisions, classifier, data.features, data.labels, columns=axes or None)
+    save_plot(path, decisions, partial(plot_gaps, data.features, data.labels))

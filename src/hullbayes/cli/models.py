@@ -1,0 +1,90 @@
+"""The options that choose a classifier."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from hullbayes.cli.options import DecisionOptions, Seed
+from hullbayes.errors import InputError, suggestion
+
+if TYPE_CHECKING:
+    from hullbayes.classifiers import Classifier
+    from hullbayes.io.labelled import LabelledData
+
+_OWN_SETTINGS = {"gaussian": ("covariance", "shrinkage", "divisor"), "hull": ("rule", "kernel", "bandwidth")}
+
+
+def _setting(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text)
+
+
+@dataclass(frozen=True)
+class ModelOptions:
+    """Which classifier to fit, and its settings."""
+
+    model: Annotated[
+        str,
+        _setting("NAME", "auto (a blend of the families that fit best), hull, gaussian, or another family."),
+    ] = "auto"
+    covariance: Annotated[
+        str | None, _setting("KIND", "For gaussian: auto, pooled (LDA) or separate (QDA).")
+    ] = None
+    shrinkage: Annotated[str | None, _setting("AMOUNT", "For gaussian: auto, or from 0 (none) to 1.")] = None
+    divisor: Annotated[str | None, _setting("KIND", "For gaussian: unbiased or ml (maximum likelihood).")] = (
+        None
+    )
+    rule: Annotated[str | None, _setting("KIND", "For hull: calibrated or published.")] = None
+    kernel: Annotated[str | None, _setting("NAME", "For hull: the kernel that weighs patterns of gaps.")] = (
+        None
+    )
+    bandwidth: Annotated[str | None, _setting("H", "For hull: the kernel's bandwidth.")] = None
+    ignore_gap_pattern: Annotated[
+        bool, typer.Option("--ignore-gap-pattern", help="Do not treat where the gaps lie as evidence.")
+    ] = False
+    seed: Seed = 0
+
+    def build(self, data: "LabelledData", decision: DecisionOptions) -> "Classifier":
+        """The classifier for this table, not yet fitted."""
+        from hullbayes import classifiers
+        from hullbayes.families import NAMED
+
+        name, known = self.model.lower(), ["auto", "hull", *NAMED]
+        if name not in known:
+            raise InputError(f"There is no model {self.model!r}. {suggestion(name, known)}")
+        if len(data.classes) < 2:
+            raise InputError(
+                f"{data.source}: every row has the label {data.classes[0]!r}. A classifier needs at least "
+                "two classes; is this the right --label column?"
+            )
+        settings = self._own_settings(name) | {
+            "priors": decision.priors(data.classes),
+            "costs": decision.costs(data.classes),
+            "categorical": data.categorical or None,
+            "informative_gaps": not self.ignore_gap_pattern,
+        }
+        if name == "gaussian":
+            return classifiers.GaussianClassifier(**settings)
+        if name == "hull":
+            return classifiers.HullClassifier(**settings)
+        return classifiers.BayesClassifier(name, random_state=self.seed, **settings)
+
+    def _own_settings(self, name: str) -> dict[str, Any]:
+        settings = {}
+        for owner, options in _OWN_SETTINGS.items():
+            for option in options:
+                if (text := getattr(self, option)) is None:
+                    continue
+                if owner != name:
+                    raise InputError(
+                        f"--{option} is a setting of --model {owner}. Add that, or leave it out."
+                    )
+                settings[option] = _number_or_word(text)
+        return settings
+
+
+def _number_or_word(text: str) -> float | str:
+    try:
+        return float(text)
+    except ValueError:
+        return text.lower()

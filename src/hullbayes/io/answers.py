@@ -1,0 +1,73 @@
+"""The columns that a prediction adds to a table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import compress
+
+import numpy as np
+import pyarrow as pa
+
+from hullbayes.arrays import BoolArray, FloatArray
+from hullbayes.classifiers.explanation import explain
+from hullbayes.classifiers.rule import Rule
+from hullbayes.decision import decide
+from hullbayes.errors import InputError
+from hullbayes.geometry.patterns import group_by_pattern
+
+_BETWEEN_NAMES = "; "
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """What to add. `names` are the table's names for the rule's columns; `prefix` starts each new name."""
+
+    rule: Rule
+    names: Sequence[str]
+    absent: BoolArray
+    explained: bool = False
+    prefix: str = ""
+
+    def schema(self, beside: Sequence[str] = ()) -> pa.Schema:
+        """The added columns, which must not share a name with the columns `beside` them."""
+        fields = [
+            ("predicted", pa.array(self.rule.labels).type),
+            *((f"p_{label}", pa.float64()) for label in self.rule.classes),
+            ("typicality", pa.float64()),
+            ("missing", pa.string()),
+            *((name, pa.string()) for name in ("drivers", "unusual") if self.explained),
+        ]
+        schema = pa.schema([(self.prefix + name, kind) for name, kind in fields])
+        added = {name.casefold() for name in schema.names}
+        if taken := [name for name in beside if str(name).casefold() in added]:
+            raise InputError(
+                f"The table already has a column {taken[0]!r}, which the predictions would repeat. "
+                "Rename it, or give the new columns a prefix (--prefix new_)."
+            )
+        return schema
+
+    def columns(self, values: FloatArray) -> list[pa.Array]:
+        """The added columns for encoded rows, in the order of `schema`."""
+        if not len(values):
+            return [pa.array([], field.type) for field in self.schema()]
+        rule = self.rule
+        probabilities = rule.probabilities(values, self.absent)
+        columns = [
+            pa.array(rule.labels).take(decide(probabilities, rule.costs)),
+            *map(pa.array, probabilities.T),
+            pa.array(np.maximum.reduce(list(rule.typicality(values, self.absent).T))),
+            self._missing(values),
+        ]
+        if self.explained:
+            explanation = explain(rule, values, self.absent)
+            renamed = dict(zip(rule.columns.names, self.names, strict=True))
+            for rows in (explanation.drivers(), explanation.unusual()):
+                lists = {row: _BETWEEN_NAMES.join(renamed[name] for name in row) for row in set(rows)}
+                columns.append(pa.array([lists[row] for row in rows], pa.string()))
+        return columns
+
+    def _missing(self, values: FloatArray) -> pa.Array:
+        lists, codes = [], np.empty(len(values), np.int32)
+        for code, (observed, rows) in enumerate(group_by_pattern(~np.isnan(values))):
+            lists.append(_BETWEEN_NAMES.join(compress(self.names, (~observed).tolist())))
+            codes[rows] = code
+        return pa.array(lists, pa.string()).take(codes)

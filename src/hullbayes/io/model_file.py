@@ -1,0 +1,143 @@
+"""Saving and loading fitted classifiers. The format is described in docs/model-file.md."""
+
+import json
+import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import NDArray
+
+from hullbayes import classifiers
+from hullbayes.classifiers.rule import Rule
+from hullbayes.errors import InputError
+from hullbayes.io import archive
+from hullbayes.io.atomic import AnyPath, atomic_output
+from hullbayes.io.encoding import UnknownKindError, check_fields, decode, encode
+from hullbayes.storable import require
+
+if TYPE_CHECKING:
+    from hullbayes.classifiers import Classifier
+
+FORMAT = "hullbayes-model"
+VERSION = 1
+_ESTIMATORS = ("BayesClassifier", "GaussianClassifier", "HullClassifier")
+
+
+@dataclass(frozen=True, eq=False)
+class SavedModel:
+    """What a file holds. `missing` and `not_missing` are the gap spellings that fitting was told."""
+
+    estimator: str
+    parameters: dict[str, Any]
+    rule: Rule
+    missing: tuple[str, ...]
+    not_missing: tuple[str, ...]
+
+
+def save(model: "Classifier", path: AnyPath) -> None:
+    """Write a fitted classifier to a file, which is replaced only once the new one is whole.
+
+    The file holds training rows, so share it only with those who may see them. A family from outside
+    the package must be registered with `hullbayes.storable.register` first.
+    """
+    write_model(model, path)
+
+
+def load(path: AnyPath) -> "Classifier":
+    """Read a classifier that `save` or `hullbayes fit` wrote. No code in the file is ever run.
+
+    >>> import tempfile
+    >>> from hullbayes import GaussianClassifier
+    >>> model = GaussianClassifier().fit([[1.0], [1.2], [3.0], [3.3]], ["a", "a", "b", "b"])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save(model, f"{folder}/model.hb")
+    ...     load(f"{folder}/model.hb").predict([[2.9]]).tolist()
+    ['b']
+    """
+    saved = read_model(path)
+    estimator = getattr(classifiers, saved.estimator)
+    with _refusing_damage(path):
+        return estimator(**saved.parameters).adopt(saved.rule)
+
+
+def write_model(
+    model: "Classifier", path: AnyPath, missing: Sequence[str] = (), not_missing: Sequence[str] = ()
+) -> None:
+    """Save a model together with how its table wrote gaps."""
+    estimator = type(model).__name__
+    if estimator not in _ESTIMATORS or type(model) is not getattr(classifiers, estimator):
+        raise InputError(
+            f"Cannot save a {estimator}. Give a fitted {' or '.join(_ESTIMATORS)}, then the path."
+        )
+    require(hasattr(model, "rule_"), f"This {estimator} is not fitted. Call fit before save.")
+    members: dict[str, bytes] = {}
+
+    def store(array: NDArray[Any]) -> str:
+        name = f"arrays/{len(members)}.npy"
+        members[name] = archive.array_bytes(array)
+        return name
+
+    document = {
+        "format": FORMAT,
+        "version": VERSION,
+        "estimator": estimator,
+        "parameters": {name: encode(value, store) for name, value in model.get_params(deep=False).items()},
+        "missing": list(missing),
+        "not_missing": list(not_missing),
+        "rule": encode(model.rule_, store),
+    }
+    with atomic_output(path) as file:
+        text = json.dumps(document, indent=1, allow_nan=False)
+        archive.write_archive(file, {archive.DOCUMENT: text.encode(), **members})
+
+
+def read_model(path: AnyPath) -> SavedModel:
+    """A file's checked contents, which can predict without the cost of importing scikit-learn."""
+    with open(path, "rb") as file:
+        if file.read(4) != b"PK\3\4":
+            raise InputError(
+                f"{path} is not a model file. Give the file that `hullbayes fit` or `save` wrote."
+            )
+        with _refusing_damage(path):
+            zipped = zipfile.ZipFile(file)
+            document = archive.read_document(zipped)
+            require(document["format"] == FORMAT, "It was written by another program.")
+            version = document["version"]
+            require(type(version) is int and version >= 1, f"There is no format version {version!r}.")
+        if version > VERSION:
+            raise InputError(
+                f"{path} has format version {version}, but this hullbayes reads up to version {VERSION}. "
+                "Upgrade hullbayes to use this newer file."
+            )
+        with _refusing_damage(path):
+            return _build(document, archive.read_members(zipped))
+
+
+def _build(document: dict[str, Any], members: dict[str, bytes]) -> SavedModel:
+    def fetch(name: str) -> NDArray[Any]:
+        # Each array is used once, so a small file cannot describe a huge model.
+        return archive.bytes_array(members.pop(name))
+
+    parameters = {name: decode(node, fetch) for name, node in document["parameters"].items()}
+    rule = decode(document["rule"], fetch)
+    gaps = decode(document["missing"], fetch), decode(document["not_missing"], fetch)
+    saved = SavedModel(document["estimator"], parameters, rule, *gaps)
+    check_fields(SavedModel, vars(saved))
+    require(saved.estimator in _ESTIMATORS, f"There is no estimator {saved.estimator!r}.")
+    return saved
+
+
+@contextmanager
+def _refusing_damage(path: AnyPath) -> Iterator[None]:
+    try:
+        yield
+    except UnknownKindError as error:
+        raise InputError(
+            f"{path} holds a part of the unknown kind {str(error)!r}. If that is a family from another "
+            "package, import the module that registers it before loading. Otherwise upgrade hullbayes."
+        ) from None
+    except Exception as error:  # The zip and JSON readers, and each kind's own checks, raise what they like.
+        cause = error if isinstance(error, InputError) else f"It is truncated or damaged ({error!r})."
+        raise InputError(f"{path} is not a valid model file. {cause} Copy it again, or refit it.") from error

@@ -1,0 +1,161 @@
+import csv
+import io
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from hullbayes import GaussianClassifier, load, save
+from hullbayes.datasets import penguins_path
+from hullbayes.io import delimited
+
+FRAME = pd.read_csv(penguins_path())
+FEATURES = ["island", "bill_length_mm", "bill_depth_mm", "flipper_length_mm", "body_mass_g", "sex"]
+HEADER = ",".join(FEATURES)
+PROBABILITIES = ["p_Adelie", "p_Chinstrap", "p_Gentoo"]
+
+
+@pytest.fixture
+def predict(hullbayes):
+    """Predict a table, given as text or a path, with a model of the penguins."""
+    save(GaussianClassifier().fit(FRAME[FEATURES], FRAME.species), "model.hb")
+
+    def predict(table, *options):
+        if isinstance(table, str):
+            Path("new.csv").write_text(table, encoding="utf-8")
+        return hullbayes("predict", "model.hb", "new.csv" if isinstance(table, str) else table, *options)
+
+    return predict
+
+
+def rows(outcome):
+    assert outcome.status == 0, outcome.err
+    return list(csv.DictReader(io.StringIO(outcome.out)))
+
+
+def frame(outcome):
+    return pd.read_csv(io.StringIO(outcome.out))
+
+
+def test_each_input_line_is_followed_by_what_python_gives(predict):
+    outcome = predict(penguins_path())
+    found, expected = frame(outcome), load("model.hb").assess(FRAME[FEATURES])
+    assert list(found) == [*FRAME, "predicted", *PROBABILITIES, "typicality", "missing"]
+    for line, original in zip(
+        outcome.out.splitlines(), penguins_path().read_text().splitlines(), strict=True
+    ):
+        assert line.startswith(original + ",")
+    assert found.predicted.tolist() == expected.predicted.tolist()
+    np.testing.assert_allclose(found[PROBABILITIES], expected.probabilities, atol=1e-12)
+    np.testing.assert_allclose(found.typicality, expected.typicality.max(axis=1), atol=1e-12)
+    assert found.missing[[3, 8]].tolist() == ["; ".join(FEATURES[1:]), "sex"]
+    assert "11 rows had gaps" in outcome.err
+    assert f"{(found.typicality <= 0.05).sum()} rows resemble no class" in outcome.err
+
+
+@pytest.mark.parametrize("threads", ["1", "3"])
+def test_blocks_and_threads_change_nothing(predict, monkeypatch, threads):
+    whole = predict(penguins_path())
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 500)
+    monkeypatch.setattr(delimited, "SAMPLE_CHARACTERS", 500)
+    monkeypatch.setenv("HULLBAYES_THREADS", threads)
+    in_blocks = predict(penguins_path())
+    pd.testing.assert_frame_equal(frame(in_blocks), frame(whole), rtol=1e-9)
+    assert in_blocks.err == whole.err
+
+
+def test_columns_and_categories_match_in_any_order_and_case(predict):
+    changed = FRAME[FEATURES[::-1]].assign(sex=FRAME.sex.str.upper())
+    changed.columns = [name.replace("_", " ").title() for name in changed]
+    found = frame(predict(changed.to_csv(sep=";", decimal=",", index=False)))
+    np.testing.assert_array_equal(found[PROBABILITIES], frame(predict(penguins_path()))[PROBABILITIES])
+
+
+def test_a_giant_penguin_resembles_no_class_because_of_its_mass(predict):
+    outcome = predict(f"{HEADER}\nBiscoe,47,15,217,15000,male\nDream,50,19,197,3800,male\n", "--explain")
+    giant, ordinary = rows(outcome)
+    assert float(giant["typicality"]) < 0.001
+    assert giant["unusual"].startswith("body_mass_g")
+    assert (ordinary["predicted"], ordinary["unusual"]) == ("Chinstrap", "")
+    assert "bill_length_mm" in ordinary["drivers"]
+    assert "1 row resembles no class" in outcome.err
+
+
+def test_an_absent_column_must_be_declared(predict):
+    misspelt = FRAME.rename(columns={"body_mass_g": "body_mas_g"}).to_csv(index=False)
+    outcome = predict(misspelt)
+    assert (outcome.status, outcome.out) == (2, "")
+    assert "Did you mean 'body_mas_g'" in outcome.err
+    assert "--absent 'body_mass_g'" in outcome.err
+    expected = load("model.hb").predict_proba(FRAME[FEATURES], absent=["body_mass_g"])
+    np.testing.assert_allclose(frame(predict(misspelt, "--absent", "body_mass_g"))[PROBABILITIES], expected)
+
+
+def test_a_row_of_empty_cells_is_a_record_only_where_nothing_else_identifies_rows(predict):
+    found = rows(predict(f"{HEADER}\n,,,,,\n\nDream,50,19,197,3800,male\n"))
+    assert [row["missing"] for row in found] == ["; ".join(FEATURES), ""]
+    outcome = predict(f"id,{HEADER}\n007,,,,,,\n,,,,,,\n=1+1,Dream,50,19,197,3800,male\n")
+    assert [row["id"] for row in rows(outcome)] == ["007", "'=1+1"]
+    assert "Skipped 1 empty row" in outcome.err
+
+
+def test_a_header_alone_gives_a_header(predict):
+    assert predict(f"{HEADER}\n").out == f"{HEADER},predicted,{','.join(PROBABILITIES)},typicality,missing\n"
+
+
+def test_a_new_category_is_reported(predict):
+    assert "never seen 'Anvers' in 'island' (1 row)" in predict(f"{HEADER}\nAnvers,50,19,197,3800,male\n").err
+
+
+def test_added_columns_never_repeat_a_name(predict):
+    first = predict(penguins_path()).out
+    assert "already has a column 'predicted'" in predict(first).err
+    assert all(row["new_predicted"] == row["predicted"] for row in rows(predict(first, "--prefix", "new_")))
+
+
+def test_a_late_typo_leaves_the_earlier_output_whole(predict, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 500)
+    Path("out.csv").write_text("old")
+    outcome = predict(
+        f"{HEADER}\n" + "Dream,50,19,197,3800,male\n" * 900 + "Dream,5o,19,197,3800,male\n", "-o", "out.csv"
+    )
+    assert outcome.status == 2
+    assert "new.csv, row 902, column 'bill_length_mm': '5o' is not a number" in outcome.err
+    assert Path("out.csv").read_text() == "old"
+    assert sorted(path.name for path in Path().iterdir()) == ["model.hb", "new.csv", "out.csv"]
+
+
+@pytest.mark.parametrize("output", ["model.hb", "new.csv"])
+def test_neither_input_is_overwritten(predict, output):
+    assert "overwrite an input" in predict(f"{HEADER}\n", "-o", output).err
+
+
+def test_parquet_keeps_its_types(predict):
+    typed = FRAME.assign(seen=pd.Timestamp("2009-11-01"), tags=[[1, 2]] * len(FRAME))
+    typed.to_parquet("in.parquet")
+    assert predict(Path("in.parquet"), "-o", "out.parquet").status == 0
+    found = pd.read_parquet("out.parquet")
+    pd.testing.assert_frame_equal(found[list(typed)], pd.read_parquet("in.parquet"))
+    assert found.predicted.tolist() == [row["predicted"] for row in rows(predict(Path("in.parquet")))]
+
+
+def test_the_gap_codes_given_to_fit_are_remembered(hullbayes):
+    FRAME.to_csv("coded.csv", index=False, na_rep="-999")
+    hullbayes("fit", "coded.csv", "--label", "species", "--model", "gaussian", "--missing", "-999", "-o", "m")
+    assert rows(hullbayes("predict", "m", "coded.csv"))[3]["missing"] == "; ".join(FEATURES[1:])
+
+
+def test_a_model_fitted_on_an_array_needs_its_columns_named(predict):
+    values = FRAME[FEATURES[1:3]].to_numpy()
+    model = GaussianClassifier().fit(values, FRAME.species.factorize()[0])
+    save(model, "model.hb")
+    assert "--features" in predict(penguins_path()).err
+    found = frame(predict(penguins_path(), "--features", FEATURES[1], "--features", FEATURES[2]))
+    assert found.predicted.tolist() == model.predict(values).tolist()
+
+
+def test_swapped_or_missing_files_get_a_message(hullbayes, predict):
+    assert "is not a model file" in hullbayes("predict", penguins_path(), "model.hb").err
+    outcome = predict(Path("nowhere.csv"))
+    assert (outcome.status, outcome.err) == (2, "Error: nowhere.csv: No such file or directory.\n")

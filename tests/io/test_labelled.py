@@ -1,0 +1,146 @@
+"""Labels, categories, and the choice of features."""
+
+import numpy as np
+import pytest
+
+from hullbayes import InputError
+from hullbayes.datasets import penguins_path
+from hullbayes.io import read_labelled
+
+RNG = np.random.default_rng(0)
+N = 60
+LABELS = RNG.choice(["a", "b", "c"], N)
+
+
+def table(**columns):
+    columns = {"class": LABELS, "x": np.random.default_rng(1).normal(size=N).round(2)} | columns
+    return "\n".join(",".join(map(str, row)) for row in [columns, *zip(*columns.values(), strict=True)])
+
+
+def labelled(*labels):
+    return "class,x\n" + "".join(f"{label},{row}.5\n" for row, label in enumerate(labels))
+
+
+def test_the_raw_penguins_keep_every_row_and_only_real_features():
+    data = read_labelled(penguins_path(raw=True), "species")
+    assert len(data.labels) == 344
+    assert data.categorical == ["Island", "Clutch Completion", "Sex"]
+    assert len(data.names) == 9
+    assert data.left_out == {
+        "studyName": "an identifier",
+        "Sample Number": "a row counter",
+        "Region": "it has a single value",
+        "Stage": "it has a single value",
+        "Individual ID": "an identifier",
+        "Date Egg": "a date or time",
+        "Comments": "free text",
+    }
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "reason"),
+    [
+        ("k", range(N), "counter"),
+        ("k", RNG.permutation(N) + 100, "counter"),
+        ("k", [n % 20 for n in range(N)], "counter"),
+        ("k", np.sort(RNG.choice(3 * N, N, replace=False)), "counter"),
+        ("patientID", RNG.integers(1000, 1020, N), "identifier"),
+        ("Ring no.", RNG.choice(10**5, N, replace=False), "identifier"),
+        ("k", [f"{n:05}" for n in RNG.integers(0, 9000, N)], "leading zeros"),
+        ("k", [f"S-{n}" for n in range(N)], "identifier"),
+        ("k", [f"2024-01-0{n % 3 + 1}" for n in range(N)], "date"),
+        ("k", [f"{n % 3 + 1} Jan 2024" for n in range(N)], "date"),
+        ("visit_date", RNG.integers(45000, 45100, N), "date"),
+        ("year", RNG.integers(2007, 2010, N), "date"),
+        ("notes", RNG.choice(["fine", "odd"], N), "free text"),
+        ("k", [f"{n % 50} mm" for n in range(N)], "unit"),
+        ("k", [7] * N, "single value"),
+        ("k", [""] * N, "empty"),
+        ("k", [f"the {label}" for label in LABELS], "restates the label"),
+        ("k", [ord(label) for label in LABELS], "restates the label"),
+    ],
+)
+def test_a_column_that_is_no_measurement_is_left_out(read, name, cells, reason):
+    data = read(table(**{name: cells}))
+    assert data.names == ["x"]
+    assert reason in data.left_out[name]
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("age", np.sort(RNG.integers(18, 80, N))),
+        ("mass", RNG.choice(np.arange(2000, 6000), N, replace=False)),
+        ("number of eggs", RNG.integers(0, 5, N)),
+        ("NO", RNG.random(N).round(2)),
+        ("pipe ID", RNG.random(N).round(2)),
+        ("years", RNG.integers(0, 40, N)),
+        ("time", RNG.integers(1, 300, N)),
+        ("smoker", RNG.choice(["TRUE", "FALSE"], N)),
+        ("site name", RNG.choice(["north", "south"], N)),
+        ("answer", RNG.choice(["agree", "neither agree nor disagree", "do not agree at all"], N)),
+        ("age band", RNG.choice(["10-19", "20-29", "30-39"], N)),
+    ],
+)
+def test_a_measurement_that_looks_like_something_else_is_used(read, name, cells):
+    assert read(table(**{name: cells})).names == ["x", name]
+
+
+def test_the_user_overrides_the_choice(read):
+    text = table(k=range(N), stage=RNG.choice(["1", "2", "3b"], N, p=[0.45, 0.45, 0.1]))
+    with pytest.raises(InputError, match="--categorical or --exclude"):
+        read(text)
+    assert read(text, categorical=["stage"]).categorical == ["stage"]
+    assert read(text, exclude=["Stage"]).names == ["x"]
+    assert read(text, features=["K", "x"]).names == read(text, features=["k,x"]).names == ["k", "x"]
+    with pytest.raises(InputError, match="cannot also be a feature"):
+        read(text, features=["class"])
+
+
+def test_numbers_only_and_extra_columns():
+    data = read_labelled(penguins_path(), None, numeric_only=True, extra=["Sex"])
+    assert data.values.shape == (344, 4)
+    assert data.classes == ["all"]
+    assert data.extra["Sex"][2:4].tolist() == ["female", ""]
+    assert data.row_numbers[:2].tolist() == [2, 3]
+
+
+def test_none_and_signs_are_classes_and_categories(read):
+    assert read(labelled("None", "Mild", "-", "+")).classes == ["+", "-", "Mild", "None"]
+    assert read(table(pain=RNG.choice(["None", "Mild"], N))).features["pain"].null_count == 0
+
+
+def test_a_label_na_is_a_gap_only_where_the_file_writes_gaps_so(read):
+    text = labelled("EU", "NA", "EU", "AS")
+    with pytest.raises(InputError, match=r"row 3, column 'class': 'NA' may be a class"):
+        read(text)
+    assert read(text, not_missing=["NA"]).classes == ["AS", "EU", "NA"]
+    assert read(text, missing=["NA"]).classes == ["AS", "EU"]
+    data = read(text + "EU,NA\n")
+    assert data.classes == ["AS", "EU"]
+    assert "1 row with no label" in data.notes[0]
+    assert "--not-missing 'NA'" in data.notes[1]
+
+
+def test_unlabelled_rows_are_counted(read):
+    data = read(labelled("a", "", "b", " ", "a"))
+    assert data.row_numbers.tolist() == [2, 4, 6]
+    assert data.notes == ["Left out 2 rows with no label in 'class' (rows 3, 5)."]
+
+
+def test_a_stray_spelling_joins_its_class_aloud(read):
+    data = read(labelled(*["Adélie"] * 8, " Adélie ", "Ade\u0301lie", "ADÉLIE", "Gentoo"))
+    assert data.classes == ["Adélie", "Gentoo"]
+    assert "Read 'ADÉLIE' as 'Adélie'" in data.notes[0]
+
+
+def test_spellings_that_may_differ_on_purpose_need_a_choice(read):
+    text = labelled(*["AA"] * 20, "Aa", "Aa", "aa", "aa")
+    with pytest.raises(InputError, match=r"--ignore-case.*--keep-case"):
+        read(text)
+    assert read(text, ignore_case=False).classes == ["AA", "Aa", "aa"]
+    assert read(text, ignore_case=True).classes == ["AA"]
+
+
+def test_a_likely_code_for_a_gap_is_pointed_out(read):
+    assert "--missing=-999" in read(table(k=[-999, *RNG.random(N - 1)])).notes[0]

@@ -1,0 +1,311 @@
+"""The convex hull of a set of points."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hullbayes.arrays import BoolArray, FloatArray, IntArray
+from hullbayes.compiled import kernel_input, map_chunks
+from hullbayes.errors import InputError
+from hullbayes.geometry import volume
+from hullbayes.geometry.body import MESHED_RANK, Body, Gauge, find_body
+from hullbayes.geometry.checks import as_centre, as_column_indices, as_points, as_queries, require_count
+from hullbayes.geometry.lazy import lazy
+from hullbayes.geometry.patterns import PatternCache, group_by_pattern
+
+
+class Facets(NamedTuple):
+    """Unit normals, (f, d), and offsets, (f,): x is inside when `normals @ x <= offsets`."""
+
+    normals: FloatArray
+    offsets: FloatArray
+
+
+class Hull:
+    """The convex hull of n >= 1 points in d >= 1 columns, of any rank. Immutable and picklable.
+
+    Queries are (m, d) arrays or frames. A NaN in a query asks about the hull's shadow on that row's
+    observed columns; a row with nothing observed is inside.
+
+    Parameters
+    ----------
+    points : (n, d) array-like without gaps
+    centre : (d,) array-like, optional
+        The point about which `gauge` is measured, strictly inside. By default the mean of the vertices.
+
+    Examples
+    --------
+    >>> square = Hull([[0, 0], [2, 0], [0, 2], [2, 2], [1, 1]])
+    >>> square.rank, square.volume, square.vertex_indices.tolist()
+    (2, 4.0, [0, 1, 2, 3])
+    >>> square.contains([[1, 2], [5, 6], [np.nan, 1]]).tolist()
+    [True, False, True]
+    >>> square.distance([[1, 2], [5, 6], [np.nan, 3]]).tolist()
+    [0.0, 5.0, 1.0]
+    """
+
+    def __init__(self, points: ArrayLike, centre: ArrayLike | None = None) -> None:
+        rows, body = find_body(as_points(points))
+        body.points = body.points.copy()  # They may still be the caller's array.
+        self.__dict__.update(_body=body, _rows=rows)
+        if centre is not None:
+            self.__dict__["_centre"] = as_centre(centre, self.dimension)
+            self._check_centre()
+
+    @classmethod
+    def merge(cls, hulls: Iterable["Hull"]) -> "Hull":
+        """The hull of the union. Its `vertex_indices` count through the parts' vertices in turn."""
+        return cls(np.concatenate([hull.vertices for hull in require_alike(hulls)]))
+
+    @property
+    def dimension(self) -> int:
+        """The number of columns, d."""
+        return self._body.points.shape[1]
+
+    @property
+    def rank(self) -> int:
+        """The dimension of the affine span: 0 for a point, 1 for a segment, and at most d."""
+        return self._body.rank
+
+    @property
+    def vertices(self) -> FloatArray:
+        """The (v, d) extreme points, in the order of the input."""
+        return _read_only(self._body.points)
+
+    @property
+    def vertex_indices(self) -> IntArray:
+        """The vertices' rows in the input, ascending. Of equal rows, one is listed."""
+        return _read_only(self._rows)
+
+    @property
+    def centre(self) -> FloatArray:
+        """The (d,) point about which `gauge` is measured."""
+        return _read_only(self._centre)
+
+    def contains(self, queries: ArrayLike) -> BoolArray:
+        """Whether each row is inside, (m,). The boundary is inside."""
+        return self._answer(queries, Hull._contains, True)
+
+    def distance(self, queries: ArrayLike) -> FloatArray:
+        """Each row's Euclidean distance from the hull in the data's units, (m,); 0 inside."""
+        return self._answer(queries, Hull._distance, 0.0)
+
+    def project(self, queries: ArrayLike) -> FloatArray:
+        """The nearest point of the hull to each row, (m, d). Gaps stay NaN."""
+        table, observed = as_queries(queries, self.dimension)
+        if observed is None:
+            return self._project(table)
+        nearest = table.copy()
+        for mask, rows in group_by_pattern(observed):
+            if mask.any():
+                nearest[np.ix_(rows, mask)] = self._shadow(mask)._project(_cells(table, rows, mask))
+        return nearest
+
+    def gauge(self, queries: ArrayLike) -> FloatArray:
+        """By how much the hull must be scaled about `centre` to reach each row, (m,).
+
+        It is 0 at the centre, 1 on the boundary and infinite off the span, whatever the units.
+        """
+        return self._answer(queries, Hull._gauge, 0.0)
+
+    @lazy
+    def volume(self) -> float:
+        """Length, area or volume within the affine span; 1 for a point. See `log_volume_se`."""
+        if self._body.polygon:
+            return self._body.polygon[1]
+        with np.errstate(over="ignore"):
+            return float(np.exp(self.log_volume))
+
+    @property
+    def log_volume(self) -> float:
+        """The natural logarithm of `volume`, which stays finite where the volume overflows."""
+        return self._log_volume[0]
+
+    @property
+    def log_volume_se(self) -> float:
+        """The standard error of `log_volume`, and so the volume's relative error; 0 when exact."""
+        return self._log_volume[1]
+
+    def estimate_log_volume(self, se: float = 0.1) -> tuple[float, float]:
+        """The log-volume and its standard error, doing only the work needed to bring that near `se`.
+
+        Up to rank 5 this is the exact `log_volume`. Beyond, it never looks for facets.
+        """
+        if not se > 0:
+            raise InputError(f"The standard error to aim for must be positive, not {se}.")
+        if self.rank <= MESHED_RANK and (exact := self._body.exact_log_volume()) is not None:
+            return exact, 0.0
+        body = self._body
+        log_volume, error = volume.estimate_log_volume(
+            Gauge(body, body.frame.origin).with_gradients, body.local, se
+        )
+        return log_volume + body.frame.log_unit_volume(), error
+
+    def sample(self, n: int, random_state: int | np.random.Generator | None = 0) -> FloatArray:
+        """Uniform draws from the hull, (n, d): exact where the volume is, and otherwise by Markov chains."""
+        require_count(n)
+        body, generator = self._body, np.random.default_rng(random_state)
+        if self.rank == 0 or n == 0:
+            return np.tile(body.points[0], (n, 1))
+        if mesh := body.mesh:
+            corners = mesh.corners[generator.choice(len(mesh.cones), n, p=mesh.cones / mesh.cones.sum())]
+            weights = generator.dirichlet(np.ones(self.rank + 1), n)
+            local = np.zeros((n, self.rank))
+            for slot in range(self.rank):
+                local += weights[:, slot, None] * body.local[corners[:, slot]]
+            return body.frame.data(local)
+        raise NotImplementedError
+
+    def shadow(self, columns: ArrayLike) -> "Hull":
+        """The hull of some of the columns, given as positions or as a mask. It inherits the centre."""
+        indices = as_column_indices(columns, self.dimension)
+        if (np.diff(indices) < 0).any():
+            return self._cast_shadow(indices)
+        return self._shadow(np.bincount(indices, minlength=self.dimension) > 0)
+
+    def outline(self) -> FloatArray:
+        """The (v, 2) vertices of a hull in two columns, counter-clockwise; the first is not repeated."""
+        body = self._body
+        if self.dimension != 2:
+            raise InputError(
+                f"An outline needs a hull in 2 columns, and this one has {self.dimension}. "
+                "Choose two with hull.shadow([i, j]).outline()."
+            )
+        if body.polygon:
+            return body.points.take(body.polygon[0], 0)
+        if self.rank < 2:
+            return body.points.copy()
+        turn = np.linalg.slogdet(body.frame.to_local).sign
+        return body.points[np.argsort(turn * np.arctan2(body.local[:, 1], body.local[:, 0]))]
+
+    @lazy
+    def facets(self) -> Facets | None:
+        """The bounding planes, each once; None if the hull is flat or has too many."""
+        body = self._body
+        if self.rank < self.dimension or body.mesh is None:
+            return None
+        normals = body.mesh.distinct_normals() @ body.frame.to_local.T
+        lengths = np.hypot.reduce(np.abs(normals), axis=1)
+        normals /= lengths[:, None]
+        return Facets(_read_only(normals), _read_only(1 / lengths + normals @ body.frame.origin))
+
+    def __repr__(self) -> str:
+        return f"<Hull of rank {self.rank} in {self.dimension} columns with {len(self._rows)} vertices>"
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError(f"A Hull cannot be changed, so {name!r} cannot be set. Build a new one.")
+
+    def __getstate__(self) -> dict[str, Any]:
+        kept = {
+            name: self.__dict__[name] for name in ("_rows", "_centre", "_log_volume") if name in self.__dict__
+        }
+        return {"vertices": self._body.points, **kept}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self.__dict__["_body"] = Body(kernel_input(self.__dict__.pop("vertices")))
+        if "_centre" in state:
+            self.__dict__["_centre"] = kernel_input(state["_centre"])
+
+    _body: Body
+    _rows: IntArray
+
+    @lazy
+    def _centre(self) -> FloatArray:
+        return self._body.frame.origin
+
+    @lazy
+    def _centred_gauge(self) -> Gauge:
+        return Gauge(self._body, self._centre)
+
+    @lazy
+    def _shadows(self) -> PatternCache["Hull"]:
+        return PatternCache()
+
+    @lazy
+    def _log_volume(self) -> tuple[float, float]:
+        exact = self._body.exact_log_volume()
+        return (exact, 0.0) if exact is not None else self.estimate_log_volume(0.01)
+
+    def _check_centre(self) -> None:
+        frame, centre = self._body.frame, self._centre
+        # The mean of many rows can round further from the span than any one of them.
+        on_span = not frame.is_flat or frame.on_span(centre[None], 1e-9 * np.abs(centre))[0]
+        if not on_span or (self.rank > 0 and not self._centred_gauge.depth > 1e-12):
+            raise InputError(
+                f"The centre {centre.tolist()} is not strictly inside the hull. "
+                "Use the mean of the points, or leave the centre out."
+            )
+
+    def _shadow(self, mask: BoolArray) -> "Hull":
+        return self if mask.all() else self._shadows.get(mask, self._cast_shadow)
+
+    def _cast_shadow(self, columns: IntArray | BoolArray) -> "Hull":
+        shadow = Hull(self._body.points[:, columns])
+        shadow.__dict__.update(_centre=self._centre[columns], _rows=self._rows[shadow._rows])
+        return shadow
+
+    def _answer(
+        self, queries: ArrayLike, ask: Callable[["Hull", FloatArray], NDArray[Any]], if_unobserved: float
+    ) -> NDArray[Any]:
+        table, observed = as_queries(queries, self.dimension)
+        if observed is None:
+            return ask(self, table)
+        answers = np.full(len(table), if_unobserved)
+        for mask, rows in group_by_pattern(observed):
+            if mask.any():
+                answers[rows] = ask(self._shadow(mask), _cells(table, rows, mask))
+        return answers
+
+    def _contains(self, table: FloatArray) -> BoolArray:
+        return _in_chunks(self._body.contains, table, self._body.chunk_rows)
+
+    def _distance(self, table: FloatArray) -> FloatArray:
+        return _in_chunks(lambda rows: self._body.project(rows)[0], table, self._body.projection_chunk_rows)
+
+    def _project(self, table: FloatArray) -> FloatArray:
+        return _in_chunks(lambda rows: self._body.project(rows)[1], table, self._body.projection_chunk_rows)
+
+    def _gauge(self, table: FloatArray) -> FloatArray:
+        def gauge(rows: FloatArray) -> FloatArray:
+            gauges = self._centred_gauge(rows) if self.rank else np.zeros(len(rows))
+            return np.where(frame.on_span(rows), gauges, np.inf) if frame.is_flat else gauges
+
+        frame = self._body.frame
+        return _in_chunks(gauge, table, self._body.chunk_rows)
+
+
+def require_alike(hulls: Iterable[Hull]) -> list[Hull]:
+    """The hulls as a list, once it is clear that there are some and that their columns agree."""
+    hulls = list(hulls)
+    if not hulls:
+        raise InputError("No hulls were given. Give at least one.")
+    for hull in hulls:
+        if not isinstance(hull, Hull):
+            raise InputError(f"Expected a Hull, not {type(hull).__name__}. Build one with Hull(points).")
+        if hull.dimension != hulls[0].dimension:
+            raise InputError(
+                f"One hull has {hulls[0].dimension} columns and another {hull.dimension}. "
+                "Compare their shadows on the columns that they share."
+            )
+    return hulls
+
+
+def _in_chunks(
+    work: Callable[[FloatArray], NDArray[Any]], table: FloatArray, chunk_rows: int
+) -> NDArray[Any]:
+    if len(table) <= chunk_rows:
+        return work(kernel_input(table))
+    return np.concatenate(map_chunks(lambda rows: work(kernel_input(table[rows])), len(table), chunk_rows))
+
+
+def _cells(table: FloatArray, rows: IntArray, mask: BoolArray) -> FloatArray:
+    return table.take(rows, 0).compress(mask, 1)
+
+
+def _read_only(array: NDArray[Any]) -> NDArray[Any]:
+    view = array.view()
+    view.flags.writeable = False
+    return view

@@ -1,0 +1,199 @@
+"""Convex polygons in the data's own coordinates: outline, nearest points and common areas."""
+
+import numpy as np
+
+from hullbayes.arrays import FloatArray, IntArray
+from hullbayes.compiled import kernel
+from hullbayes.geometry.mesh import Indices
+
+_COLLINEAR = 1e-12
+
+
+def trace(points: FloatArray) -> tuple[IntArray, float] | None:
+    """The rows of the vertices, counter-clockwise, and the area.
+
+    None if the polygon is so thin or so small that its shape could be rounding; whiten it first.
+    """
+    n_points = len(points)
+    ring = np.empty(n_points + 2, np.int64)
+    size, area = _trace(
+        points, np.arange(n_points, dtype=np.uint32), np.empty((n_points + 2, 3), np.int64), ring
+    )
+    return (ring[:size], area) if size else None
+
+
+def common_areas(outlines: list[FloatArray]) -> FloatArray:
+    """The (k, k) areas of the intersections of counter-clockwise polygons, with zeros on the diagonal."""
+    corners = np.concatenate(outlines)
+    bounds = np.cumsum([0, *map(len, outlines)])
+    lows, highs = np.minimum.reduceat(corners, bounds[:-1]), np.maximum.reduceat(corners, bounds[:-1])
+    areas = np.zeros((len(outlines), len(outlines)))
+    buffers = np.empty((2, 4 * int(np.diff(bounds).max()), 2))
+    for first in range(len(outlines) - 1):
+        _clip_later_polygons(corners, bounds, lows, highs, first, buffers, areas[first])
+    return areas + areas.T
+
+
+@kernel
+def _trace(points: FloatArray, order: np.ndarray, tasks: IntArray, ring: IntArray) -> tuple[int, float]:
+    """Quickhull in the plane. A task is an edge's far end and the span of `order` that may lie outside it."""
+    n_points = points.shape[0]
+    leftmost = rightmost = 0
+    left = right = points[0, 0]
+    bottom = top = points[0, 1]
+    for point in range(n_points):
+        x, y = points[point, 0], points[point, 1]
+        if x <= left and (x < left or y < points[leftmost, 1]):
+            leftmost, left = point, x
+        if x >= right:
+            rightmost, right = point, x
+        bottom, top = y if y < bottom else bottom, y if y > top else top
+
+    tasks[0, 0], tasks[0, 1], tasks[0, 2] = leftmost, 0, n_points
+    tasks[1, 0], tasks[1, 1], tasks[1, 2] = rightmost, 0, n_points
+    ring[0] = leftmost
+    n_tasks, size, is_first_half = 2, 1, True
+    while n_tasks > 0:
+        end, start, stop = tasks[n_tasks - 1, 0], tasks[n_tasks - 1, 1], tasks[n_tasks - 1, 2]
+        from_x, from_y = points[ring[size - 1], 0], points[ring[size - 1], 1]
+        run, rise = points[end, 0] - from_x, points[end, 1] - from_y
+        collinear = _COLLINEAR * abs(run * rise)
+        split, furthest, highest = start, end, collinear
+        for position in range(start, stop):
+            index = order[np.uint64(position)]
+            height = (points[index, 0] - from_x) * rise - (points[index, 1] - from_y) * run
+            order[np.uint64(position)], order[np.uint64(split)] = order[np.uint64(split)], index
+            split += height > collinear
+            if height > highest:
+                furthest, highest = index, height
+        if is_first_half:
+            tasks[n_tasks - 2, 1] = split
+        is_first_half = split > start
+        if is_first_half:
+            tasks[n_tasks - 1, 2] = split
+            tasks[n_tasks, 0], tasks[n_tasks, 1], tasks[n_tasks, 2] = furthest, start, split
+            n_tasks += 1
+            continue
+        # A tie for furthest can pick the middle of an edge.
+        while size > 1:
+            back_x, back_y = points[ring[size - 2], 0], points[ring[size - 2], 1]
+            run, rise = points[end, 0] - back_x, points[end, 1] - back_y
+            height = (points[ring[size - 1], 0] - back_x) * rise - (points[ring[size - 1], 1] - back_y) * run
+            if height > _COLLINEAR * abs(run * rise):
+                break
+            size -= 1
+        ring[size] = end
+        size += 1
+        n_tasks -= 1
+
+    area, base = 0.0, points[leftmost, 1]
+    for position in range(size - 1):
+        here, there = ring[position], ring[position + 1]
+        area += (points[here, 0] - left) * (points[there, 1] - base)
+        area -= (points[there, 0] - left) * (points[here, 1] - base)
+    width, height = right - left, top - bottom
+    is_plain = (
+        area > 0.02 * width * height > 1e-200 and width > 1e-11 * abs(left) and height > 1e-11 * abs(top)
+    )
+    return size - 1 if is_plain else 0, area / 2
+
+
+@kernel
+def slide(
+    vertices: FloatArray,
+    corners: Indices,
+    neighbours: Indices,
+    queries: FloatArray,
+    gauges: FloatArray,
+    edges: Indices,
+    limit: float,
+    per_size: float,
+    distances: FloatArray,
+    nearest: FloatArray,
+) -> None:
+    """For each query outside, slide from an edge that it can see to its nearest point on the polygon."""
+    for row in range(queries.shape[0]):
+        x, y = queries[row, 0], queries[row, 1]
+        if gauges[row] <= limit:
+            distances[row], nearest[row, 0], nearest[row, 1] = 0.0, x, y
+            continue
+        edge, previous = edges[row], -1
+        for _ in range(corners.shape[0]):
+            tail, head = corners[edge, 0], corners[edge, 1]
+            run, rise = vertices[head, 0] - vertices[tail, 0], vertices[head, 1] - vertices[tail, 1]
+            east, north = x - vertices[tail, 0], y - vertices[tail, 1]
+            unit_run, unit_rise = run * per_size, rise * per_size
+            along = (east * unit_run + north * unit_rise) / (run * unit_run + rise * unit_rise)
+            if 0.0 <= along <= 1.0:
+                distances[row] = abs(east * unit_rise - north * unit_run) / np.sqrt(
+                    unit_run * unit_run + unit_rise * unit_rise
+                )
+                nearest[row, 0], nearest[row, 1] = (
+                    vertices[tail, 0] + along * run,
+                    vertices[tail, 1] + along * rise,
+                )
+                break
+            end = head if along > 1.0 else tail
+            nearest[row, 0], nearest[row, 1] = vertices[end, 0], vertices[end, 1]
+            onward = neighbours[edge, 0 if along > 1.0 else 1]
+            if onward == previous:
+                distances[row] = np.hypot(x - vertices[end, 0], y - vertices[end, 1])
+                break
+            edge, previous = onward, edge
+
+
+@kernel
+def _clip_later_polygons(
+    corners: FloatArray,
+    bounds: IntArray,
+    lows: FloatArray,
+    highs: FloatArray,
+    first: int,
+    buffers: FloatArray,
+    areas: FloatArray,
+) -> None:
+    """Cut each later polygon by the edges of the first (Sutherland and Hodgman, 1974)."""
+    origin_x, origin_y = corners[bounds[first], 0], corners[bounds[first], 1]
+    for second in range(first + 1, lows.shape[0]):
+        if (
+            lows[first, 0] >= highs[second, 0]
+            or lows[second, 0] >= highs[first, 0]
+            or lows[first, 1] >= highs[second, 1]
+            or lows[second, 1] >= highs[first, 1]
+        ):
+            continue
+        size, live = bounds[second + 1] - bounds[second], 0
+        for corner in range(size):
+            buffers[0, corner, 0] = corners[bounds[second] + corner, 0] - origin_x
+            buffers[0, corner, 1] = corners[bounds[second] + corner, 1] - origin_y
+        tail = bounds[first + 1] - 1
+        for head in range(bounds[first], bounds[first + 1]):
+            from_x, from_y = corners[tail, 0] - origin_x, corners[tail, 1] - origin_y
+            run, rise = corners[head, 0] - corners[tail, 0], corners[head, 1] - corners[tail, 1]
+            last_x, last_y = buffers[live, size - 1, 0], buffers[live, size - 1, 1]
+            last_depth = (last_y - from_y) * run - (last_x - from_x) * rise
+            kept = 0
+            for corner in range(size):
+                x, y = buffers[live, corner, 0], buffers[live, corner, 1]
+                depth = (y - from_y) * run - (x - from_x) * rise
+                if (depth >= 0.0) != (last_depth >= 0.0) and kept + size - corner < buffers.shape[1]:
+                    share = last_depth / (last_depth - depth)
+                    buffers[1 - live, kept, 0] = last_x + share * (x - last_x)
+                    buffers[1 - live, kept, 1] = last_y + share * (y - last_y)
+                    kept += 1
+                if depth >= 0.0:
+                    buffers[1 - live, kept, 0], buffers[1 - live, kept, 1] = x, y
+                    kept += 1
+                last_x, last_y, last_depth = x, y, depth
+            size, live, tail = kept, 1 - live, head
+            if size == 0:
+                break
+        area = 0.0
+        for corner in range(2, size):
+            area += (buffers[live, corner - 1, 0] - buffers[live, 0, 0]) * (
+                buffers[live, corner, 1] - buffers[live, 0, 1]
+            )
+            area -= (buffers[live, corner, 0] - buffers[live, 0, 0]) * (
+                buffers[live, corner - 1, 1] - buffers[live, 0, 1]
+            )
+        areas[second] = area / 2 if area > 0.0 else 0.0

@@ -1,0 +1,367 @@
+"""Questions about a hull answered from its points alone, in any dimension.
+
+Wolfe's method (1976) gives nearest points, membership and vertices; the simplex method gives the gauge.
+Both spend their time seeking the point that lies furthest in a direction. That scan runs in single
+precision, and whatever it leaves in doubt is settled in double precision.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hullbayes.arrays import BoolArray, FloatArray, IntArray
+from hullbayes.compiled import vector_kernel
+
+SingleArray = NDArray[np.float32]
+
+_PROJECT, _DECIDE, _PRUNE = range(3)
+_FAR = 1e100  # In radii. Squares of anything nearer are finite.
+_SINGLE_ROUNDING = 1.2e-7
+
+
+class Cloud:
+    """Points, (n, d), whose hull holds the origin. The solvers treat the origin as one more of them."""
+
+    def __init__(self, points: FloatArray) -> None:
+        n_points, dimension = points.shape
+        largest = np.abs(points).max()
+        self.radius = float(largest * np.linalg.norm(points / largest, axis=1).max())
+        self._points = np.zeros((-(-n_points // 32) * 32, dimension))
+        self._points[:n_points] = points / self.radius
+        self._columns = np.zeros((-(-dimension // 4) * 4, len(self._points)), np.float32)
+        self._columns[:dimension] = self._points.T
+        self._n_points = n_points
+
+    @property
+    def chunk_rows(self) -> int:
+        """About as many queries as take a few hundredths of a second."""
+        n_points, dimension = self._points.shape
+        return max(1, int(2e8 / ((n_points + 500) * dimension * min(dimension + 4, n_points))))
+
+    def contains(self, queries: FloatArray, tolerance: float) -> BoolArray:
+        return self._run_wolfe(self._in_radii(queries), tolerance / self.radius, _DECIDE)[0] == 0
+
+    def project(self, queries: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Distances and nearest points."""
+        distances, nearest = self._run_wolfe(self._in_radii(queries), 0.0, _PROJECT)
+        if (far := distances > _FAR / 2).any():
+            distances[far] = 0
+            return distances * self.radius + far * np.hypot.reduce(queries, axis=1), nearest * self.radius
+        return distances * self.radius, nearest * self.radius
+
+    def prune(self, tolerance: float) -> BoolArray:
+        """Drop, last first, each point that the others enclose, and say which are left."""
+        for stop in range(self._n_points, 0, -self.chunk_rows):
+            queries = self._points[max(stop - self.chunk_rows, 0) : stop][::-1].copy()
+            self._run_wolfe(queries, tolerance / self.radius, _PRUNE, stop - 1)
+        return np.asarray(self._points[: self._n_points].any(axis=1))
+
+    def gauge(self, queries: FloatArray, inradius: float) -> tuple[FloatArray, FloatArray]:
+        """Gauges about the origin, and their gradients. The hull must hold a ball of this radius."""
+        n_queries, dimension = queries.shape
+        gauges, normals = np.empty(n_queries), np.empty((n_queries, dimension))
+        # A nudge far below the tolerance keeps ties in gridded data from making the method cycle.
+        nudge = 1e-12 * (1 + np.modf(np.sqrt(np.arange(2.5, dimension + 2)))[0])
+        scratch = np.empty((dimension, dimension)), *np.empty((2, dimension))
+        _simplex(*self._scanner(), queries, inradius / self.radius, nudge, *scratch, gauges, normals)
+        return gauges / self.radius, normals / self.radius
+
+    def _in_radii(self, queries: FloatArray) -> FloatArray:
+        reach = _FAR * self.radius
+        return np.fmax(np.fmin(queries, reach), -reach) / self.radius
+
+    def _scanner(self) -> tuple[FloatArray, SingleArray, SingleArray, SingleArray, NDArray[np.int32]]:
+        scores = np.empty(len(self._points), np.float32)
+        return (
+            self._points,
+            self._columns,
+            np.zeros(len(self._columns), np.float32),
+            scores,
+            scores.view(np.int32),
+        )
+
+    def _run_wolfe(
+        self, queries: FloatArray, tolerance: float, task: int, last_row: int = 0
+    ) -> tuple[FloatArray, FloatArray]:
+        dimension = queries.shape[1]
+        most = min(dimension, self._n_points) + 2
+        distances, nearest = np.empty(len(queries)), np.zeros(queries.shape)
+        scratch = np.empty(most, np.int64), np.empty((most + 1, dimension)), np.empty((most + 1, most))
+        _wolfe(
+            *self._scanner(),
+            queries,
+            tolerance,
+            task,
+            last_row,
+            *scratch,
+            *np.empty((2, most)),
+            distances,
+            nearest,
+        )
+        return distances, nearest
+
+
+@vector_kernel
+def _dot(left: FloatArray, left_row: int, right: FloatArray, right_row: int) -> float:
+    total = 0.0
+    for axis in range(left.shape[1]):
+        total += left[np.uint64(left_row), axis] * right[np.uint64(right_row), axis]
+    return total
+
+
+@vector_kernel
+def _add_multiple(
+    target: FloatArray, target_row: int, factor: float, source: FloatArray, source_row: int
+) -> None:
+    for axis in range(target.shape[1]):
+        target[np.uint64(target_row), axis] += factor * source[np.uint64(source_row), axis]
+
+
+@vector_kernel
+def _furthest(
+    points: FloatArray,
+    columns: SingleArray,
+    unit: SingleArray,
+    scores: SingleArray,
+    score_bits: NDArray[np.int32],
+    directions: FloatArray,
+    row: int,
+    level: float,
+) -> tuple[int, float]:
+    """A point whose product with the direction exceeds `level`, or -1; and a bound on every product."""
+    n_points, dimension = points.shape
+    length = np.sqrt(_dot(directions, row, directions, row))
+    for axis in range(dimension):
+        unit[axis] = directions[row, axis] / length
+    for point in range(n_points):
+        scores[point] = 0.0
+    for group in range(columns.shape[0] // 4):
+        first = 4 * group
+        a, b, c, d = unit[first], unit[first + 1], unit[first + 2], unit[first + 3]
+        for point in range(n_points):
+            scores[point] += (
+                a * columns[first, point]
+                + b * columns[first + 1, point]
+                + c * columns[first + 2, point]
+                + d * columns[first + 3, point]
+            )
+    # Positive floats order as their bits do, and integer maxima vectorise.
+    top_bits = best = np.int32(0)
+    for point in range(n_points):
+        top_bits = max(top_bits, score_bits[point])
+    for point in range(n_points):
+        best = max(best, np.int32(point) if score_bits[point] == top_bits else np.int32(0))
+    doubt = _SINGLE_ROUNDING * (dimension + 2)
+    bound = (max(scores[best], 0.0) + doubt) * length
+    if _dot(points, best, directions, row) > level:
+        return best, bound
+    best, threshold = -1, level / length - doubt
+    for point in range(n_points):
+        if scores[point] > threshold:
+            product = _dot(points, point, directions, row)
+            if product > level:
+                best, level = point, product
+    return best, bound
+
+
+@vector_kernel
+def _orthogonalise(vectors: FloatArray, row: int, n_basis: int, coordinates: FloatArray, into: int) -> float:
+    """Move a vector's parts along the first rows into its coordinates, and return the length left."""
+    for basis in range(n_basis):
+        along = _dot(vectors, basis, vectors, row)
+        coordinates[into, basis] += along
+        _add_multiple(vectors, row, -along, vectors, basis)
+    return np.sqrt(_dot(vectors, row, vectors, row))
+
+
+@vector_kernel
+def _remove_member(
+    leaving: int,
+    size: int,
+    members: IntArray,
+    weights: FloatArray,
+    vectors: FloatArray,
+    coordinates: FloatArray,
+) -> None:
+    """Take a member out of the face, and rotate the basis so that the coordinates are triangular again."""
+    query = vectors.shape[0] - 1
+    for member in range(leaving, size - 1):
+        members[member], weights[member] = members[member + 1], weights[member + 1]
+        for basis in range(member + 1):
+            coordinates[member, basis] = coordinates[member + 1, basis]
+    if leaving == 0:
+        coordinates[query, 0] -= coordinates[0, 0]
+        for member in range(1, size - 1):
+            coordinates[member, 0] -= coordinates[0, 0]
+    for high in range(max(leaving, 1), size - 1):
+        low = high - 1
+        cosine, sine = coordinates[high, low], coordinates[high, high]
+        length = np.sqrt(cosine * cosine + sine * sine)
+        cosine, sine = cosine / length, sine / length
+        for member in range(high, size):
+            turned = member if member < size - 1 else query
+            x, y = coordinates[turned, low], coordinates[turned, high]
+            coordinates[turned, low], coordinates[turned, high] = cosine * x + sine * y, cosine * y - sine * x
+        for axis in range(vectors.shape[1]):
+            x, y = vectors[low, axis], vectors[high, axis]
+            vectors[low, axis], vectors[high, axis] = cosine * x + sine * y, cosine * y - sine * x
+    _add_multiple(vectors, query, coordinates[query, size - 2], vectors, size - 2)
+
+
+@vector_kernel
+def _settle(
+    size: int,
+    members: IntArray,
+    weights: FloatArray,
+    aims: FloatArray,
+    vectors: FloatArray,
+    coordinates: FloatArray,
+) -> int:
+    """Move to the face's nearest point, dropping members whose weights reach zero. Returns the new size."""
+    query = vectors.shape[0] - 1
+    while True:
+        aims[0] = 1.0
+        for member in range(1, size):
+            aims[member] = coordinates[query, member - 1]
+        for member in range(size - 1, 0, -1):
+            aim = aims[member] / coordinates[member, member - 1]
+            aims[member] = aim
+            aims[0] -= aim
+            for earlier in range(member - 1):
+                aims[earlier + 1] -= aim * coordinates[member, earlier]
+        step, leaving = 1.0, -1
+        for member in range(size):
+            if aims[member] < 0.0 and weights[member] <= step * (weights[member] - aims[member]):
+                step, leaving = weights[member] / (weights[member] - aims[member]), member
+        for member in range(size):
+            weights[member] += step * (aims[member] - weights[member])
+        if leaving < 0:
+            return size
+        _remove_member(leaving, size, members, weights, vectors, coordinates)
+        size -= 1
+
+
+@vector_kernel
+def _wolfe(
+    points: FloatArray,
+    columns: SingleArray,
+    unit: SingleArray,
+    scores: SingleArray,
+    score_bits: NDArray[np.int32],
+    queries: FloatArray,
+    tolerance: float,
+    task: int,
+    last_row: int,
+    members: IntArray,
+    vectors: FloatArray,
+    coordinates: FloatArray,
+    weights: FloatArray,
+    aims: FloatArray,
+    distances: FloatArray,
+    nearest: FloatArray,
+) -> None:
+    """Keep a face of the hull, and add to it the point furthest along the residual until none is beyond.
+
+    The first rows of `vectors` are an orthonormal basis of the face, and its last is the residual.
+    `coordinates` places the members, and in its last row the query, in that basis about the first member.
+    When only deciding, a distance is 0 inside and merely positive outside.
+    """
+    dimension, query = points.shape[1], vectors.shape[0] - 1
+    for row in range(queries.shape[0]):
+        for axis in range(dimension):
+            vectors[query, axis] = queries[row, axis]
+            if task == _PRUNE:
+                points[last_row - row, axis] = columns[axis, last_row - row] = 0.0
+        size, level, entering = np.int64(0), -np.inf, 0
+        distance = np.sqrt(_dot(vectors, query, vectors, query))
+        for _ in range(50 * query + 100):
+            if distance <= tolerance or size > dimension:
+                distance = 0.0
+                break
+            entering, bound = _furthest(points, columns, unit, scores, score_bits, vectors, query, level)
+            if entering < 0 or size == query:
+                break
+            if task != _PROJECT and _dot(vectors, query, queries, row) > bound + tolerance * distance:
+                break
+            members[size], weights[size] = entering, 0.0
+            if size == 0:
+                _add_multiple(vectors, query, -1.0, points, entering)
+            else:
+                newest = size - 1
+                for axis in range(dimension):
+                    vectors[newest, axis] = points[entering, axis] - points[members[0], axis]
+                for basis in range(newest):
+                    coordinates[size, basis] = 0.0
+                length = _orthogonalise(vectors, newest, newest, coordinates, size)
+                if length < 0.01:
+                    length = _orthogonalise(vectors, newest, newest, coordinates, size)
+                if not length > 0.0:
+                    break
+                for axis in range(dimension):
+                    vectors[newest, axis] /= length
+                coordinates[size, newest] = length
+                coordinates[query, newest] = _dot(vectors, newest, vectors, query)
+                _add_multiple(vectors, query, -coordinates[query, newest], vectors, newest)
+            size = _settle(size + 1, members, weights, aims, vectors, coordinates)
+            distance = np.sqrt(_dot(vectors, query, vectors, query))
+            if distance < 0.01:  # So short a residual is no longer square to the face.
+                distance = _orthogonalise(vectors, query, size - 1, coordinates, query)
+            if members[size - 1] != entering or distance < 1e-16:
+                break
+            level = _dot(vectors, query, points, entering) + 4e-15 * distance
+        distances[row] = distance if distance > tolerance else 0.0
+        for member in range(size if task == _PROJECT else 0):
+            _add_multiple(nearest, row, weights[member], points, members[member])
+        for axis in range(dimension if task == _PRUNE and distance > tolerance else 0):
+            points[last_row - row, axis] = columns[axis, last_row - row] = queries[row, axis]
+
+
+@vector_kernel
+def _simplex(
+    points: FloatArray,
+    columns: SingleArray,
+    unit: SingleArray,
+    scores: SingleArray,
+    score_bits: NDArray[np.int32],
+    queries: FloatArray,
+    inradius: float,
+    nudge: FloatArray,
+    inverse: FloatArray,
+    weights: FloatArray,
+    rates: FloatArray,
+    gauges: FloatArray,
+    normals: FloatArray,
+) -> None:
+    """Write each query as a sum of points with the least total weight, starting from points on the axes."""
+    dimension = points.shape[1]
+    for row in range(queries.shape[0]):
+        largest = 1e-300
+        for axis in range(dimension):
+            largest = max(largest, abs(queries[row, axis]))
+        for axis in range(dimension):
+            for other in range(dimension):
+                inverse[axis, other] = 0.0
+            inverse[axis, axis] = normals[row, axis] = (-1.0 if queries[row, axis] < 0.0 else 1.0) / inradius
+            weights[axis] = (abs(queries[row, axis]) / largest + nudge[axis]) / inradius
+        for _ in range(100 * dimension + 1000):
+            entering, _bound = _furthest(points, columns, unit, scores, score_bits, normals, row, 1 + 1e-11)
+            if entering < 0:
+                break
+            leaving, step = -1, np.inf
+            for member in range(dimension):
+                rates[member] = _dot(inverse, member, points, entering)
+            for member in range(dimension):
+                ratio = weights[member] / rates[member] if rates[member] > 1e-9 else np.inf
+                leaving, step = member if ratio < step else leaving, ratio if ratio < step else step
+            if leaving < 0:
+                break
+            per_rate = 1 / rates[leaving]
+            for axis in range(dimension):
+                inverse[leaving, axis] *= per_rate
+            _add_multiple(normals, row, 1 - _dot(normals, row, points, entering), inverse, leaving)
+            for member in range(dimension):
+                if member != leaving:
+                    weights[member] = max(weights[member] - step * rates[member], 0.0)
+                    _add_multiple(inverse, member, -rates[member], inverse, leaving)
+            weights[leaving] = step
+        gauge = _dot(normals, row, queries, row)
+        gauges[row] = gauge if gauge >= 0.0 else np.inf

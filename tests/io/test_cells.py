@@ -47,26 +47,10 @@ def test_numbers_as_people_write_them(numbers, cells, options, expected):
     assert numbers(cells, **options) == expected
 
 
-@pytest.mark.parametrize(
-    "cell",
-    [
-        "3o.1",
-        "1.2.3",
-        "12 mm",
-        "<0.5",
-        "5%",
-        "1_000",
-        "0x10",
-        "2²",
-        "1e",
-        "--1",
-        "-nan",
-        "#N/A",
-        "#REF!",
-        "3,5",
-    ]
-    + ["inf", "-Infinity", "1e999", "3,750", "39 1"],
-)
+TYPOS = ["3o.1", "1.2.3", "12 mm", "<0.5", "5%", "1_000", "0x10", "2²", "1e", "--1", "3,5", "3,750", "39 1"]
+
+
+@pytest.mark.parametrize("cell", [*TYPOS, "-nan", "#N/A", "#REF!", "inf", "-Infinity", "1e999"])
 def test_a_bad_cell_is_named_with_its_place(numbers, cell):
     with pytest.raises(InputError, match=re.escape(f"table.csv, row 4, column 'x': {cell!r}")):
         numbers(["1.5", "2.5", cell, "4.5"])

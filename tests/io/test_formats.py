@@ -120,8 +120,8 @@ def test_an_accent_far_into_the_file_decides_the_encoding(read, monkeypatch):
 
 
 def test_a_named_encoding_and_separator_are_used(read):
-    content = "class:x\nда:1.5\nнет:2.5\n".encode("cp1251")
-    assert read(content, encoding="cp1251", separator=":").classes == ["да", "нет"]
+    content = "class:x\nищи:1.5\nюж:2.5\n".encode("cp1251")
+    assert read(content, encoding="cp1251", separator=":").classes == ["ищи", "юж"]
 
 
 @pytest.mark.parametrize("seed", range(20))

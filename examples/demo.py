@@ -1,0 +1,51 @@
+"""Classify real penguins that lack some measurements. Run it with `make demo`."""
+
+import numpy as np
+
+from hullbayes import HullClassifier
+from hullbayes.cli.printing import print_table
+from hullbayes.datasets import penguins_path
+from hullbayes.io import read_labelled
+
+data = read_labelled(penguins_path(raw=True), "Species", numeric_only=True)
+X, species = data.values, np.array([label.split()[0] for label in data.labels])
+names = ["bill length", "bill depth", "flipper", "mass", "nitrogen", "carbon"]
+print(f"{len(X)} Palmer penguins, with six measurements each: {', '.join(names)}.")
+
+# The birds that the field team could not measure fully are kept back, with a third of the others.
+rng = np.random.default_rng(0)
+incomplete = np.isnan(X).any(axis=1)
+kept_back = incomplete | (rng.random(len(X)) < 1 / 3)
+model = HullClassifier().fit(X[~kept_back], species[~kept_back])
+print(f"Fitted one convex hull per species to {(~kept_back).sum()} of them.\n")
+
+found = model.assess(X[incomplete])
+print_table(
+    [*names, "predicted", "probability", "really"],
+    zip(
+        *X[incomplete].T,
+        found.predicted,
+        found.probabilities.max(axis=1).round(2),
+        species[incomplete],
+        strict=True,
+    ),
+    title="The birds with real gaps (-). Nothing is filled in, and with no measurements the priors decide:",
+)
+
+scores = []
+for n_hidden in range(6):
+    hidden = rng.random(X[kept_back].shape).argsort(axis=1) < n_hidden
+    predicted = model.predict(np.where(hidden, np.nan, X[kept_back]))
+    scores.append((n_hidden, f"{(predicted == species[kept_back]).mean():.0%}"))
+print()
+print_table(
+    ["hidden", "correct"],
+    scores,
+    title=f"All {kept_back.sum()} unseen birds, with measurements hidden at random:",
+)
+
+giant = np.array([[47.0, 15.0, 217.0, 15_000.0, np.nan, np.nan]])
+unusual = names[np.nanargmax(model.explain(giant).surprise)]
+print(
+    f"\nA 15 kg penguin resembles {model.predict_set(giant).sum()} of the 3 species. Most unusual: its {unusual}."
+)

@@ -1,0 +1,206 @@
+"""Predictions, hulls and ranges of tables that Dask holds in partitions.
+
+The work runs on the active Dask client, or on local threads if there is none.
+"""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from hullbayes.arrays import FloatArray
+from hullbayes.classifiers import Classifier
+from hullbayes.errors import InputError, suggestion
+from hullbayes.geometry import Hull
+from hullbayes.io.answers import Answers
+from hullbayes.ranges import Projection, Ranges
+from hullbayes.ranges.geography import check_degrees, locate_degrees
+from hullbayes.ranges.rows import find_gaps, read_measurements, rows_by_label
+from hullbayes.storable import require
+
+try:
+    import dask
+    import dask.dataframe as dd
+    import pandas as pd
+except ImportError as error:
+    raise ImportError("hullbayes.cluster needs Dask: pip install 'hullbayes[dask]'") from error
+
+__all__ = ["hulls", "measure_ranges", "predict"]
+
+Partitioned = dd.DataFrame | str | os.PathLike[str]
+
+_PARTS_PER_MERGE = 8
+_ROWS_TO_CENTRE_A_MAP = 1_000_000
+
+
+def predict(
+    model: Classifier,
+    table: Partitioned,
+    *,
+    columns: Sequence[str] | None = None,
+    absent: Sequence[str] | None = None,
+    explain: bool = False,
+    prefix: str = "",
+) -> dd.DataFrame:
+    """The table, lazily, with the columns that `hullbayes predict` adds.
+
+    `table` is a Dask DataFrame or the path of Parquet files. The model's columns are found by name,
+    unless `columns` gives the table's name for each in order. Those in `absent` were not measured.
+    """
+    require(hasattr(model, "rule_"), "The model is not fitted. Call fit first.")
+    frame, known = _frame(table), model.rule_.columns
+    require(
+        known.named or columns, "The model was fitted on an array. Name its columns, in order, with columns=."
+    )
+    names = tuple(columns or known.names)
+    require(len(names) == len(known.names), f"Got {len(names)} columns for a model of {len(known.names)}.")
+    hidden = replace(known, names=names).mask(absent)
+    _require_columns(frame, [name for name, is_absent in zip(names, hidden, strict=True) if not is_absent])
+    answers = Answers(model.rule_, names, hidden, explain, prefix)
+    answers.schema(beside=list(frame.columns))
+    # As a task of its own, the model travels to each worker once and keeps its caches there.
+    shared = dask.delayed(answers, traverse=False)
+    return frame.map_partitions(_with_answers, shared, meta=_with_answers(frame._meta, answers))
+
+
+def hulls(
+    table: Partitioned, groups: str | None = None, *, columns: Sequence[str] | None = None
+) -> dict[Any, Hull]:
+    """The hull of each group's complete rows, in the table's own units.
+
+    `groups` names the column of labels; without it, all rows form the group "all".
+    """
+    frame, names = _measured(table, groups, columns)
+    found = _summarise(frame, groups, names, None).groups
+    return {name: group.hull for name, group in found.items() if group.hull is not None}
+
+
+def measure_ranges(
+    table: Partitioned,
+    groups: str | None = None,
+    *,
+    columns: Sequence[str] | None = None,
+    lonlat: bool | None = None,
+) -> Ranges:
+    """Like `hullbayes.ranges.measure_ranges` at 100 percent, with only vertices leaving the workers."""
+    frame, names = _measured(table, groups, columns)
+    first_rows = frame.head(1000)[list(names)].to_numpy(np.float64, na_value=np.nan)
+    projection = None
+    if place := locate_degrees(first_rows, names, lonlat):
+        degrees = [names[column] for column in place]
+        names = (*degrees, *(name for name in names if name not in degrees))
+        sample = partial(
+            _sample_degrees, names=degrees, n_rows=1 + _ROWS_TO_CENTRE_A_MAP // frame.npartitions
+        )
+        samples = dask.compute(*map(dask.delayed(sample), frame.to_delayed()))
+        projection = Projection.centred_on(np.concatenate(samples))
+    whole = _summarise(frame, groups, names, projection)
+    ranges = Ranges.from_hulls(
+        {name: group.hull for name, group in whole.groups.items()},
+        rows={name: group.rows for name, group in whole.groups.items()},
+        gaps={name: group.gaps for name, group in whole.groups.items()},
+        columns=names,
+        projection=projection,
+    )
+    return replace(ranges, unlabelled_rows=whole.unlabelled)
+
+
+@dataclass(frozen=True)
+class _Group:
+    hull: Hull | None
+    rows: int
+    gaps: int
+
+
+@dataclass(frozen=True)
+class _Summary:
+    """All that is kept of some partitions."""
+
+    groups: dict[Any, _Group]
+    unlabelled: int
+
+
+def _frame(table: Partitioned) -> dd.DataFrame:
+    if isinstance(table, str | os.PathLike):
+        return dd.read_parquet(table)
+    if not isinstance(table, dd.DataFrame):
+        raise InputError(f"Expected a Dask DataFrame or a Parquet path, not a {type(table).__name__}.")
+    return table
+
+
+def _require_columns(frame: dd.DataFrame, names: Sequence[str]) -> None:
+    for name in names:
+        require(name in frame.columns, f"The table has no column {name!r}. {suggestion(name, frame.columns)}")
+
+
+def _with_answers(part: pd.DataFrame, answers: Answers) -> pd.DataFrame:
+    values = np.empty((0, len(answers.names)))
+    if len(part):
+        present = part.drop(columns=np.array(answers.names, dtype=object)[answers.absent], errors="ignore")
+        values = answers.rule.columns.encode(present.reindex(columns=answers.names))
+    added = pa.table(answers.columns(values), schema=answers.schema()).to_pandas()
+    return part.assign(**{name: added[name].array for name in added})
+
+
+def _measured(
+    table: Partitioned, groups: str | None, columns: Sequence[str] | None
+) -> tuple[dd.DataFrame, tuple[str, ...]]:
+    """Only the columns that are needed, so that no others are read, and the names of the measurements."""
+    frame, labels = _frame(table), [] if groups is None else [groups]
+    names = tuple(columns or (name for name in frame.columns if name != groups))
+    _require_columns(frame, [*names, *labels])
+    read_measurements(frame._meta_nonempty, None, names)  # Refuses text columns before any work starts.
+    return frame[[*names, *labels]], names
+
+
+def _sample_degrees(part: pd.DataFrame, names: Sequence[str], n_rows: int) -> FloatArray:
+    degrees = part[names].to_numpy(np.float64, na_value=np.nan)
+    check_degrees(degrees, names)
+    return degrees[:: 1 + len(degrees) // n_rows]
+
+
+def _summarise(
+    frame: dd.DataFrame, groups: str | None, names: Sequence[str], projection: Projection | None
+) -> _Summary:
+    summarise = dask.delayed(partial(_summarise_part, groups=groups, names=names, projection=projection))
+    parts = list(map(summarise, frame.to_delayed()))
+    while len(parts) > 1:
+        starts = range(0, len(parts), _PARTS_PER_MERGE)
+        parts = [dask.delayed(_merge)(*parts[start : start + _PARTS_PER_MERGE]) for start in starts]
+    return parts[0].compute()
+
+
+def _summarise_part(
+    part: pd.DataFrame, groups: str | None, names: Sequence[str], projection: Projection | None
+) -> _Summary:
+    if not len(part) or (groups is not None and part[groups].isna().all()):
+        return _Summary({}, len(part))
+    values, _, labels = read_measurements(part, groups, names)
+    find_gaps(values, names)
+    if projection is not None:
+        values[:, :2] = projection.forward(values[:, :2])
+    found = {}
+    for name, rows in rows_by_label(labels, len(values)).items():
+        points = values[rows]
+        complete = points[~np.isnan(points).any(axis=1)]
+        found[name] = _Group(
+            Hull(complete) if len(complete) else None, len(complete), len(points) - len(complete)
+        )
+    return _Summary(found, len(part) - sum(group.rows + group.gaps for group in found.values()))
+
+
+def _merge(*parts: _Summary) -> _Summary:
+    merged = {}
+    for name in sorted({name for part in parts for name in part.groups}):
+        pieces = [part.groups[name] for part in parts if name in part.groups]
+        present = [piece.hull for piece in pieces if piece.hull is not None]
+        merged[name] = _Group(
+            Hull.merge(present) if present else None,
+            rows=sum(piece.rows for piece in pieces),
+            gaps=sum(piece.gaps for piece in pieces),
+        )
+    return _Summary(merged, sum(part.unlabelled for part in parts))

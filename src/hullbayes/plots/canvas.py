@@ -1,0 +1,100 @@
+"""What all plots share: axes, colours, and labels that stay text."""
+
+import re
+import textwrap
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from matplotlib.artist import Artist
+    from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
+
+PANEL_INCHES = (5.4, 4.6)
+INK, MUTED, FAINT = "#1f2933", "#5f6b76", "#e9edf0"
+
+# Okabe and Ito's palette without its yellow, which fades on white. Markers differ too, and the two
+# lists have coprime lengths, so 56 classes pass before a pair repeats.
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#3d3d3d")
+_MARKERS = ("o", "^", "s", "D", "v", "P", "X", "*")
+
+_MOST_LEGEND_ENTRIES = 18
+_LEGEND_CHARACTERS = 66
+
+
+def colour(index: int) -> str:
+    """The colour of the class at this position, the same in every plot."""
+    return _COLOURS[index % len(_COLOURS)]
+
+
+def marker(index: int) -> str:
+    """The marker of the class at this position."""
+    return _MARKERS[index % len(_MARKERS)]
+
+
+def shown(text: object, width: int = 44) -> str:
+    """A user's text on one line, shortened in the middle. Draw it with `parse_math=False`.
+
+    >>> shown("Adelie Penguin (Pygoscelis adeliae)", 21)
+    'Adelie Pen…s adeliae)'
+    """
+    line = re.sub(r"[\x00-\x1f\x7f-\x9f\ufffe\uffff]+", " ", str(text))  # SVG cannot hold these.
+    half = (width - 1) // 2
+    return line if len(line) <= width else f"{line[:half]}…{line[-half:]}"
+
+
+def prepare(ax: "Axes | None", title: str, x_label: str = "", y_label: str = "") -> "Axes":
+    """Label and style the axes, making a new figure if none are given."""
+    if ax is None:
+        from matplotlib import pyplot
+
+        _, ax = pyplot.subplots(figsize=PANEL_INCHES, layout="constrained")
+    ax.set_title(title, loc="left", fontsize=11, fontweight="bold", color=INK, parse_math=False)
+    ax.set_xlabel(shown(x_label, 56), color=INK, parse_math=False)
+    ax.set_ylabel(shown(y_label), color=INK, parse_math=False)
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.spines[["left", "bottom"]].set_color(MUTED)
+    ax.tick_params(color=MUTED, labelcolor=INK, labelsize=9)
+    return ax
+
+
+def key(index: int, **style: Any) -> "Artist":
+    """The legend symbol of the class at this position."""
+    from matplotlib.lines import Line2D
+
+    return Line2D([], [], **{"color": colour(index), "marker": marker(index), "linestyle": "none", **style})
+
+
+def add_legend(ax: "Axes", keys: Sequence["Artist"], labels: Sequence[object], note: str = "") -> None:
+    """A legend below the axes, where it hides no data, under an optional note on how to read the plot."""
+    from matplotlib.transforms import ScaledTranslation
+
+    texts = [shown(label) for label in labels[:_MOST_LEGEND_ENTRIES]]
+    if len(labels) > len(texts):
+        note += f" The key shows {len(texts)} of {len(labels)}."
+    legend = ax.legend(
+        keys[: len(texts)],
+        ["-"] * len(texts),  # Matplotlib drops a label that starts with an underscore.
+        title=textwrap.fill(note.strip(), _LEGEND_CHARACTERS) or None,
+        title_fontsize=8.5,
+        fontsize=9,
+        ncols=max(1, _LEGEND_CHARACTERS // (max(map(len, texts), default=0) + 7)),
+        loc="upper left",
+        bbox_to_anchor=(0, 0),
+        bbox_transform=ax.transAxes + ScaledTranslation(0, -0.52, ax.figure.dpi_scale_trans),
+        alignment="left",
+        frameon=False,
+        borderpad=0,
+        borderaxespad=0,
+        columnspacing=1.2,
+        handletextpad=0.4,
+        handlelength=1.6,
+    )
+    legend.get_title().set(color=MUTED, parse_math=False)
+    for entry, text in zip(legend.get_texts(), texts, strict=True):
+        entry.set(text=text, color=INK, parse_math=False)
+
+
+def label_categories(axis: "Axis", names: Sequence[object], width: int = 23, **style: Any) -> None:
+    """Put the names at 0, 1, 2 and so on along the axis."""
+    axis.set_ticks(range(len(names)), [shown(name, width) for name in names], parse_math=False, **style)

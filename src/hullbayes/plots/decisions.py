@@ -1,0 +1,105 @@
+"""What a fitted classifier decides across the plane of two columns."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hullbayes.arrays import FloatArray
+from hullbayes.decision import decide
+from hullbayes.geometry import Hull
+from hullbayes.plots.canvas import add_legend, colour, key, label_categories, prepare
+from hullbayes.plots.scatter import draw_outline, draw_rows, frame_around, two_positions
+from hullbayes.plots.separation import separating_columns
+from hullbayes.storable import require
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from hullbayes.classifiers.base import Classifier
+    from hullbayes.classifiers.rule import Rule
+
+_GRID_STEPS, _PIXELS = 90, 540
+_ATYPICAL = 0.01
+_TYPICAL_OPACITY, _ATYPICAL_OPACITY = 0.26, 0.08
+_JITTER = 0.3
+
+
+def plot_decisions(
+    model: "Classifier", X: Any, y: Any, columns: Sequence[str | int] | None = None, ax: "Axes | None" = None
+) -> "Axes":
+    """The class that the model calls when it knows only two `columns`, under the rows and their hulls.
+
+    The other columns are integrated out. By default the two that best separate the classes are drawn.
+    Rows with one of the two values are ticks in the margins. The map is pale where a row would be
+    unlike every class. Either column may be categorical, and a model of one column gets a strip.
+    """
+    from hullbayes.classifiers.columns import encode_labels
+
+    rule = model.rule_
+    names, levels = rule.columns.names, rule.columns.levels
+    values, (classes, codes) = rule.columns.encode(X), encode_labels(y)
+    require(len(codes) == len(values), f"X has {len(values)} rows but y has {len(codes)}. They must match.")
+    unknown = [label for label in classes if label not in rule.classes]
+    require(not unknown, f"y holds {unknown[:3]}, which the model was not fitted on. Leave those rows out.")
+    labels = np.array([rule.classes.index(label) for label in classes])[codes]
+    plane = two_positions(columns, names) if columns else separating_columns(values, labels, levels)
+
+    ax = prepare(ax, "Decision map", *(names[column] for column in plane))
+    points = np.zeros((len(values), 2))
+    points[:, : len(plane)] = values[:, plane]
+    frame = frame_around(points)
+    # A model of one column is drawn as if a second column had a single, nameless level.
+    axis_levels = [*(levels[column] for column in plane), ("",)][:2]
+    for side, (axis, categories) in enumerate(zip([ax.xaxis, ax.yaxis], axis_levels, strict=True)):
+        if categories:
+            points[:, side] += np.random.default_rng(side).uniform(-_JITTER, _JITTER, len(points))
+            frame[:, side] = -0.5, len(categories) - 0.5
+            label_categories(
+                axis, categories, width=max(5, min(23, 56 // len(categories))) if side == 0 else 23
+            )
+
+    picture = _decision_picture(rule, plane, frame, [len(categories) for categories in axis_levels])
+    ax.imshow(picture, extent=tuple(frame.T.ravel()), origin="lower", aspect="auto", zorder=0)
+    rows = [points[labels == index] for index in range(len(rule.classes))]
+    for index, own in enumerate(rows):
+        complete = own[~np.isnan(own).any(axis=1)]
+        if len(complete) and not any(axis_levels):
+            draw_outline(ax, Hull(complete).outline(), index, opacity=0)
+    note = "Shading is the class called; pale is unlike every class. " + draw_rows(ax, rows, frame)
+    add_legend(ax, [key(index) for index in range(len(rows))], rule.classes, note)
+    return ax
+
+
+def _decision_picture(
+    rule: "Rule", plane: Sequence[int], frame: FloatArray, n_levels: list[int]
+) -> FloatArray:
+    """An RGB image of the frame. The model is asked on a coarse grid, and its answers are interpolated."""
+    from matplotlib.colors import to_rgb
+
+    steps = [
+        np.arange(count, dtype=float) if count else np.linspace(low, high, _GRID_STEPS)
+        for (low, high), count in zip(frame.T, n_levels, strict=True)
+    ]
+    grid = np.stack(np.meshgrid(*steps), axis=-1)
+    queries = np.full((grid.size // 2, len(rule.columns.names)), np.nan)
+    queries[:, plane] = grid.reshape(-1, 2)[:, : len(plane)]
+    absent = np.isnan(queries[0])
+    across, up = (_interpolation(len(step), bool(count)) for step, count in zip(steps, n_levels, strict=True))
+
+    def enlarged(answers: FloatArray) -> FloatArray:
+        return up @ answers.T.reshape(-1, *grid.shape[:2]) @ across.T
+
+    probabilities = rule.probabilities(queries, absent)
+    called = np.unique(decide(probabilities, rule.costs))
+    cheapest = called[enlarged(probabilities @ rule.costs[:, called]).argmin(axis=0)]
+    typical = enlarged(np.log(rule.typicality(queries, absent).max(axis=1) + 1e-9))[0] > np.log(_ATYPICAL)
+    colours = np.array([to_rgb(colour(index)) for index in range(len(rule.classes))])
+    return 1 - (1 - colours[cheapest]) * np.where(typical, _TYPICAL_OPACITY, _ATYPICAL_OPACITY)[..., None]
+
+
+def _interpolation(n_steps: int, is_categorical: bool) -> FloatArray:
+    """The (pixels, steps) weights: linear between numbers, and constant within a category."""
+    centres = (np.arange(_PIXELS) + 0.5) / _PIXELS
+    positions = np.floor(centres * n_steps) if is_categorical else centres * (n_steps - 1)
+    return (1 - np.abs(positions[:, None] - np.arange(n_steps))).clip(0)

@@ -1,0 +1,53 @@
+"""Drawing plots into a file, with no window and no global state left behind."""
+
+import io
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+
+from hullbayes.errors import InputError
+from hullbayes.io.atomic import AnyPath, atomic_output, check_output
+from hullbayes.plots.canvas import PANEL_INCHES
+
+Panel = Callable[..., object]
+
+# Leaving the date out makes the same plot the same file.
+_METADATA: dict[str, dict[str, None]] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
+_SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": "hullbayes", "pdf.fonttype": 42, "text.usetex": False}
+
+
+def check_plot_path(path: AnyPath) -> str:
+    """The picture format that the path names. Call it before long work, to refuse a bad path early."""
+    kind = Path(path).suffix.lower().removeprefix(".")
+    if kind not in _METADATA:
+        raise InputError(f"Cannot tell the picture format of {path}. End its name with .png, .svg or .pdf.")
+    check_output(path)
+    return kind
+
+
+def save_plot(path: AnyPath, *panels: Panel, dpi: int = 150) -> None:
+    """Draw the panels side by side into a PNG, SVG or PDF file. Each is called as `panel(ax=ax)`."""
+    picture = render(check_plot_path(path), *panels, dpi=dpi)
+    with atomic_output(path) as file:
+        file.write(picture)
+
+
+def render(kind: str, *panels: Panel, dpi: int = 150) -> bytes:
+    """The contents of the file that `save_plot` writes."""
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
+    width, height = PANEL_INCHES
+    picture = io.BytesIO()
+    with rc_context(_SETTINGS), warnings.catch_warnings():
+        if kind == "svg":  # The viewer's fonts draw its text, so ours need not have every letter.
+            warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
+        figure = Figure(figsize=(width * len(panels), height), layout="constrained")
+        figure.get_layout_engine().set(wspace=0.06)  # type: ignore[union-attr,call-arg]
+        for panel, ax in zip(panels, figure.subplots(1, len(panels), squeeze=False)[0], strict=True):
+            panel(ax=ax)
+        # A long legend makes the figure taller, not the axes shorter.
+        legends = [legend.get_window_extent().height for ax in figure.axes if (legend := ax.get_legend())]
+        figure.set_figheight(height - 0.4 + max(legends, default=0) / figure.dpi)
+        figure.savefig(picture, format=kind, dpi=dpi, metadata=_METADATA[kind])
+    return picture.getvalue()

@@ -1,0 +1,104 @@
+"""Groups' hulls, and their size against sample size."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from hullbayes.geometry import Hull
+from hullbayes.plots.canvas import FAINT, MUTED, add_legend, colour, key, label_categories, marker, prepare
+from hullbayes.plots.scatter import draw_outline, draw_rows, frame_around, two_positions
+from hullbayes.ranges import Growth, Ranges
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_LINE_STYLES = ("-", "--", ":", "-.")
+_LONGEST_LABEL = 41
+
+
+def plot_ranges(
+    ranges: Ranges, columns: Sequence[str | int] | None = None, ax: "Axes | None" = None
+) -> "Axes":
+    """Each group's rows and hulls, seen in two `columns`: by default the first two.
+
+    Rows with one of the two values are ticks in the margins. Smaller percentages have broken outlines.
+    """
+    if len(ranges.columns) == 1:
+        return _plot_intervals(ranges, ax)
+    plane = two_positions(columns or (0, 1), ranges.columns)
+    names = list(ranges.columns)
+    if ranges.projection is not None:
+        names[:2] = f"km east of the centre ({names[0]})", f"km north of the centre ({names[1]})"
+    percents = ranges.percents[::-1]
+    ax = prepare(ax, _title(ranges), names[plane[0]], names[plane[1]])
+
+    corners = []
+    for region in ranges.regions:
+        if region.hull is not None:
+            corners.append(outline := Hull(region.hull.vertices[:, plane]).outline())
+            style = _LINE_STYLES[percents.index(region.percent) % len(_LINE_STYLES)]
+            draw_outline(ax, outline, ranges.names.index(region.name), 0.12, style)
+    rows = [np.vstack([group.points, group.incomplete])[:, plane] for group in ranges.groups.values()]
+    note = draw_rows(ax, rows, frame_around(np.vstack(rows + corners))) if rows else ""
+    if len(names) > 2:
+        note = f"The hulls have {len(names)} dimensions; these are their shadows. {note}"
+    if ranges.projection is not None and sorted(plane) == [0, 1]:
+        ax.set_aspect("equal", adjustable="datalim")
+        ax.set_autoscale_on(True)
+
+    keys, labels = [key(index) for index in range(len(ranges.names))], list(ranges.names)
+    if len(percents) > 1:
+        for order, percent in enumerate(percents):
+            keys.append(key(0, color=MUTED, marker="", linestyle=_LINE_STYLES[order % len(_LINE_STYLES)]))
+            labels.append(f"{percent:g}%")
+    add_legend(ax, keys, labels, note)
+    return ax
+
+
+def plot_growth(ranges: Ranges, growth: Sequence[Growth] | None = None, ax: "Axes | None" = None) -> "Axes":
+    """Size against sample size at the largest percentage. `growth` defaults to `ranges.growth()`."""
+    growth = ranges.growth() if growth is None else growth
+    percent = ranges.percents[-1]
+    size = ranges.measure.capitalize() if percent == 100 else f"{percent:g}% {ranges.measure}"
+    unit = f" ({ranges.unit})" if len(ranges.unit) + len(size) <= _LONGEST_LABEL else ""
+    ax = prepare(ax, "Size against sample size", "Rows drawn at random", size + unit)
+    drawn = []
+    for index, name in enumerate(ranges.names):
+        curve = [record[2:] for record in growth if (record.name, record.percent) == (name, percent)]
+        if curve:
+            rows, volumes, low, high = np.transpose(curve)
+            ax.fill_between(rows, low, high, color=colour(index), alpha=0.14, linewidth=0)
+            ax.plot(rows, volumes, color=colour(index), marker=marker(index), markevery=[-1], linewidth=1.8)
+            drawn.append(index)
+    ax.set(xlim=(0, None), ylim=(0, None), axisbelow=True)
+    ax.locator_params(axis="x", integer=True)
+    ax.grid(axis="y", color=FAINT)
+    note = "A curve that still climbs needs more rows. Bands hold 80% of draws."
+    add_legend(
+        ax,
+        [key(index, linestyle="-") for index in drawn],
+        [ranges.names[index] for index in drawn],
+        note if drawn else "Every group is flat, so none has a size.",
+    )
+    return ax
+
+
+def _title(ranges: Ranges) -> str:
+    only = ranges.percents[0] if len(ranges.percents) == 1 else 100
+    return "Ranges" if only == 100 else f"{only:g}% ranges"
+
+
+def _plot_intervals(ranges: Ranges, ax: "Axes | None") -> "Axes":
+    ax = prepare(ax, _title(ranges), ranges.columns[0])
+    for region in ranges.regions:
+        if region.hull is not None:
+            index, ends = ranges.names.index(region.name), region.hull.vertices[:, 0]
+            ax.barh(index, np.ptp(ends), left=ends.min(), height=0.5, color=colour(index), alpha=0.2)
+    for index, group in enumerate(ranges.groups.values()):
+        values = np.unique(group.points)
+        ax.plot(values, np.full(len(values), index), "|", color=colour(index), markersize=12, rasterized=True)
+    ax.use_sticky_edges = False
+    label_categories(ax.yaxis, ranges.names)
+    ax.invert_yaxis()
+    return ax

@@ -1,0 +1,40 @@
+"""Regret against sample size, with the plan marked."""
+
+from typing import TYPE_CHECKING
+
+from hullbayes.plots.canvas import FAINT, INK, MUTED, add_legend, colour, key, prepare
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from hullbayes.planning import Plan
+
+
+def plot_regret(plan: "Plan", ax: "Axes | None" = None) -> "Axes":
+    """The expected regret as the study grows, with the plan, its target and the cases in hand."""
+    from matplotlib.ticker import LogLocator, NullFormatter
+
+    curve = plan.curve()
+    ax = prepare(ax, "Regret against sample size", "Cases measured, all classes", "Expected regret")
+    ax.set(xscale="log", yscale="log", axisbelow=True)
+    ax.grid(color=FAINT)
+    keys = ax.plot(curve.sizes, curve.regrets, color=colour(0), linewidth=2)
+    labels = ["expected regret"]
+    note = f"Regret is the risk above the best possible rule's, {plan.bayes_risk:.3g}."
+    if curve.low is not None and curve.high is not None:
+        ax.fill_between(curve.sizes, curve.low, curve.high, color=colour(0), alpha=0.15, linewidth=0)
+        note += " The band is what the pilot leaves uncertain."
+    if plan.target is not None:
+        keys.append(ax.axhline(plan.target, color=MUTED, linestyle="--", linewidth=1.1))
+        labels.append(f"target: {plan.target:g}")
+    if in_hand := sum(plan.in_hand):
+        keys.append(ax.axvline(in_hand, color=INK, linestyle=":", linewidth=1.3))
+        labels.append(f"in hand: {in_hand:,} cases")
+    ax.plot(plan.size, plan.regret.value, "D", color=colour(1), markersize=8, mec="white", zorder=5)
+    for axis in (ax.xaxis, ax.yaxis):
+        low, high = axis.get_view_interval()
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 1000 * low else (1,)))
+        axis.set_major_formatter("{x:,g}")
+        axis.set_minor_formatter(NullFormatter())
+    add_legend(ax, [*keys, key(1, marker="D")], [*labels, f"plan: {plan.size:,.0f} cases"], note)
+    return ax

@@ -1,0 +1,80 @@
+"""Rows and hulls in the plane of two columns, with incomplete rows on the margins."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from hullbayes.arrays import FloatArray
+from hullbayes.errors import InputError, suggestion
+from hullbayes.plots.canvas import FAINT, colour, marker
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_POINTS = 20_000
+_MOST_VECTOR_POINTS = 1000
+_PADDING, _MARGIN = 0.06, 0.07  # As shares of the data's span.
+
+
+def two_positions(columns: Sequence[str | int], names: Sequence[str]) -> list[int]:
+    """Where two columns, given by name or position, are among `names`."""
+    for column in columns:
+        if column not in names and column not in range(len(names)):
+            raise InputError(f"There is no column {column!r} to plot. {suggestion(column, names)}")
+    positions = [names.index(column) if isinstance(column, str) else column for column in columns]
+    if len(positions) != 2 or positions[0] == positions[1]:
+        raise InputError(f"A map needs two different columns, but got {list(columns)}.")
+    return positions
+
+
+def frame_around(points: FloatArray) -> FloatArray:
+    """The lower and upper corners (2, 2) of a box a little wider than the observed values."""
+    corners = np.nan_to_num([bound.reduce(points, axis=0, initial=np.nan) for bound in (np.fmin, np.fmax)])
+    span = corners[1] - corners[0]
+    return corners + np.outer([-_PADDING, _PADDING], np.where(span > 0, span, 10))
+
+
+def draw_outline(ax: "Axes", outline: FloatArray, index: int, opacity: float, linestyle: str = "-") -> None:
+    """One class's polygon; a flat one shows as a line."""
+    ax.fill(*outline.T, facecolor=colour(index), alpha=opacity, linewidth=0, zorder=2)
+    closed = np.vstack([outline, outline[:1]])
+    ax.plot(*closed.T, color=colour(index), linewidth=1.3, linestyle=linestyle, zorder=4)
+
+
+def draw_rows(ax: "Axes", classes: Sequence[FloatArray], frame: FloatArray) -> str:
+    """Draw each class's (n, 2) rows within the frame, and return a note on those that are not points.
+
+    A row with one of its two values is a tick in a margin, which has one lane per class.
+    """
+    gaps = np.isnan(np.vstack(classes))
+    has_margin = [(gaps[:, axis] & ~gaps[:, 1 - axis]).any() for axis in (0, 1)]
+    edge = frame[0] - _MARGIN * (frame[1] - frame[0]) * has_margin
+    for axis, shade in enumerate([ax.axvspan, ax.axhspan]):
+        if has_margin[axis]:
+            shade(edge[axis], frame[0, axis], facecolor=FAINT, linewidth=0, zorder=1)
+
+    n_drawn = min(len(gaps), _MOST_POINTS)
+    area = float(np.clip(350 / np.sqrt(n_drawn + 1), 3, 26))
+    rng = np.random.default_rng(0)
+    for index, rows in enumerate(classes):
+        style = {"color": colour(index), "zorder": 3, "rasterized": n_drawn > _MOST_VECTOR_POINTS}
+        if len(rows) > (most := max(len(rows) * n_drawn // len(gaps), 50)):
+            rows = rows[rng.choice(len(rows), most, replace=False)]
+        lacks = np.isnan(rows)
+        points = rows[~lacks.any(axis=1)]
+        ax.scatter(*points.T, s=area, marker=marker(index), alpha=0.75, linewidths=0, **style)
+        lane = edge + (frame[0] - edge) * (index + 0.7) / (len(classes) + 0.4)
+        for axis, tick in enumerate("_|"):
+            partial = rows[lacks[:, axis] & ~lacks[:, 1 - axis]]
+            if len(partial):
+                partial[:, axis] = lane[axis]
+                ax.scatter(*partial.T, s=30, marker=tick, linewidths=1.1, **style)
+    ax.set(xlim=(edge[0], frame[1, 0]), ylim=(edge[1], frame[1, 1]))
+
+    notes = ["Ticks in a grey margin have only one of the two values."] if any(has_margin) else []
+    if n_empty := gaps.all(axis=1).sum():
+        notes.append("1 row has neither value." if n_empty == 1 else f"{n_empty:,} rows have neither value.")
+    if n_drawn < len(gaps):
+        notes.append(f"About {n_drawn:,} of {len(gaps):,} rows are drawn.")
+    return " ".join(notes)

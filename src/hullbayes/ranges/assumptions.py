@@ -1,0 +1,82 @@
+"""Checks that a hull's rows are what the bias correction assumes: independent and evenly spread.
+
+Each check returns the reason that they plainly are not, or None.
+"""
+
+import numpy as np
+from scipy import special
+from scipy.spatial.distance import cdist
+
+from hullbayes.arrays import FloatArray
+from hullbayes.geometry import Hull
+
+# Together the checks wrongly object to about 2% of independent uniform samples.
+_SERIAL_LEVEL, _RADIAL_LEVEL, _PATCH_LEVEL = 0.003, 0.01, 0.005
+_NEGLIGIBLE_CORRELATION = 0.1
+_MOST_REPEATED_SHARE = 0.2
+_MOST_ROWS = 2000
+_ROWS_PER_PATCH, _MOST_PATCHES, _DRAWS_PER_ROW = 5, 16, 4
+
+
+def find_dependence(points: FloatArray) -> str | None:
+    """Whether each row lies near the one before, as successive fixes of a moving animal do."""
+    residuals = points - points.mean(axis=0)
+    steps = np.diff(points, axis=0)
+    is_sorted = (steps >= 0).all(axis=0) | (steps <= 0).all(axis=0)
+    if is_sorted.all():
+        return None
+    if is_sorted.any():  # Sorting a table by one column is no dependence, so that column's trend is removed.
+        trend = np.vander(_whiten(residuals[:, is_sorted])[:, 0], 4)
+        residuals = residuals[:, ~is_sorted]
+        residuals = residuals - trend @ np.linalg.lstsq(trend, residuals)[0]
+    white = _whiten(residuals)
+    correlation = float(np.vdot(white[1:], white[:-1]) / np.vdot(white, white))
+    z = (correlation + (1 + 3 * is_sorted.any()) / len(white)) * np.sqrt(white.size)
+    if correlation > _NEGLIGIBLE_CORRELATION and special.ndtr(-z) < _SERIAL_LEVEL:
+        return f"not independent: each row lies near the one before (serial correlation {correlation:.2f})"
+    return None
+
+
+def find_unevenness(hull: Hull, interior: FloatArray) -> str | None:
+    """Whether the rows inside the hull are uneven. Given the hull, those of a uniform sample are uniform."""
+    rng = np.random.default_rng(0)
+    if len(interior) > _MOST_ROWS:
+        interior = interior[rng.choice(len(interior), _MOST_ROWS, replace=False)]
+    repeats = len(interior) - len(np.unique(interior, axis=0))
+    if repeats > max(2, _MOST_REPEATED_SHARE * len(interior)):
+        return "not uniform: many rows repeat the same values"
+    return _find_radial_trend(hull, interior) or _find_patches(hull, interior, rng)
+
+
+def _find_radial_trend(hull: Hull, interior: FloatArray) -> str | None:
+    # The share of the hull that lies nearer its centre than a uniform row is itself uniform on (0, 1).
+    # That holds because the centre is the mean of the vertices, and owes nothing to these rows.
+    shares = hull.gauge(interior) ** hull.rank
+    z = (shares.mean() - 0.5) * np.sqrt(12 * len(shares))
+    if 2 * special.ndtr(-abs(z)) >= _RADIAL_LEVEL:
+        return None
+    return f"not uniform: the rows crowd towards the {'centre' if z < 0 else 'edge'}"
+
+
+def _find_patches(hull: Hull, interior: FloatArray, rng: np.random.Generator) -> str | None:
+    """A chi-squared comparison with uniform draws, over patches of about equal size."""
+    n_rows, n_patches = len(interior), min(len(interior) // _ROWS_PER_PATCH, _MOST_PATCHES)
+    if n_patches < 2:
+        return None
+    draws = hull.sample(n_patches + max(_DRAWS_PER_ROW * n_rows, 500), random_state=int(rng.integers(2**31)))
+    white = _whiten(np.vstack([draws, interior]), like=draws)
+    patch = cdist(white[n_patches:], white[:n_patches]).argmin(axis=1)
+    counts = np.array([np.bincount(part, minlength=n_patches) for part in (patch[:-n_rows], patch[-n_rows:])])
+    counts = counts[:, counts.any(axis=0)]
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+    if special.chdtrc(counts.shape[1] - 1, ((counts - expected) ** 2 / expected).sum()) >= _PATCH_LEVEL:
+        return None
+    return "not uniform: the rows form clumps and leave parts of the hull empty"
+
+
+def _whiten(points: FloatArray, like: FloatArray | None = None) -> FloatArray:
+    """The points in coordinates where the rows of `like` (by default, they themselves) are round."""
+    like = points if like is None else like
+    centre, spread = like.mean(axis=0), like.std(axis=0)
+    _, lengths, axes = np.linalg.svd((like - centre) / spread, full_matrices=False)
+    return (points - centre) / spread @ axes.T / lengths

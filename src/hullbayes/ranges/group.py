@@ -1,0 +1,43 @@
+"""One group's rows, and which of them a percentage keeps."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from hullbayes.arrays import FloatArray
+from hullbayes.ranges.geography import Projection
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """The (n, d) complete rows of one group in their given order, and its rows with gaps.
+
+    Under a projection, the first two columns are its kilometres east and north.
+    """
+
+    name: Any
+    points: FloatArray = field(repr=False)
+    incomplete: FloatArray = field(repr=False)
+    projection: Projection | None = None
+
+    def innermost(self, percent: float, rows: Any = slice(None)) -> FloatArray:
+        """The points that the minimum convex polygon of `percent` keeps, out of the chosen rows.
+
+        It keeps those whose distance from their mean is at most the interpolated quantile of the distances.
+        """
+        points = self.points[rows]
+        if percent == 100 or not len(points):
+            return points
+        offsets = self._undistorted[rows] - self._undistorted[rows].mean(axis=0)
+        distances = np.sqrt(np.einsum("ij,ij->i", offsets, offsets))
+        return points.compress(distances <= np.quantile(distances, percent / 100), axis=0)
+
+    @cached_property
+    def _undistorted(self) -> FloatArray:
+        """The points on a map of their own, so that faraway groups cannot change which are innermost."""
+        if self.projection is None:
+            return self.points
+        degrees = self.projection.inverse(self.points[:, :2])
+        return np.hstack([Projection.centred_on(degrees).forward(degrees), self.points[:, 2:]])

@@ -1,0 +1,119 @@
+"""The hull of one group at one percentage, and the tidy records that describe such hulls."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import repeat
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hullbayes.arrays import FloatArray
+from hullbayes.geometry import Hull, pairwise_hausdorff, pairwise_overlaps
+
+_FLAT_SHAPES = {0: "are all the same point", 1: "lie on a line", 2: "lie in a plane"}
+
+
+class Size(NamedTuple):
+    """The size of one hull: a length, area or volume. A flat hull has none, and `reason` says why."""
+
+    name: Any
+    percent: float
+    #: The group's complete rows, those left out for having a gap, and those that the percentage keeps.
+    rows: int
+    rows_with_gaps: int
+    rows_kept: int
+    rank: int | None
+    volume: float | None
+    #: The standard error, which is 0 when the volume is exact.
+    volume_se: float | None
+    log_volume: float | None
+    reason: str | None
+
+
+class Overlap(NamedTuple):
+    """What two hulls have in common. The figures are None if either hull is flat."""
+
+    a: Any
+    b: Any
+    percent: float
+    volume: float | None
+    volume_se: float | None
+    share_of_a: float | None
+    share_of_b: float | None
+    #: The intersection over the union.
+    jaccard: float | None
+
+
+class Distance(NamedTuple):
+    """The farthest that a point of either hull lies from the other hull."""
+
+    a: Any
+    b: Any
+    percent: float
+    hausdorff: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """A hull with its counts. `hull` is None when the group has no complete row."""
+
+    name: Any
+    percent: float
+    hull: Hull | None
+    rows: int
+    rows_with_gaps: int
+    rows_kept: int
+
+    @property
+    def solid(self) -> Hull | None:
+        """The hull, unless it is flat: its length must not pass for an area."""
+        return self.hull if self.hull is not None and self.hull.rank == self.hull.dimension else None
+
+    def size(self) -> Size:
+        counts = self.name, self.percent, self.rows, self.rows_with_gaps, self.rows_kept
+        hull = self.hull
+        if hull is None:
+            return Size(*counts, None, None, None, None, "every row has a gap")
+        if self.solid is None:
+            return Size(*counts, hull.rank, None, None, None, _why_flat(hull, self.rows_kept))
+        error = hull.volume * hull.log_volume_se if hull.log_volume_se else 0.0
+        return Size(*counts, hull.rank, hull.volume, error, hull.log_volume, None)
+
+
+def _why_flat(hull: Hull, n_rows: int) -> str:
+    size = {1: "a length", 2: "an area", 3: "a volume"}.get(hull.dimension, f"{hull.dimension} columns")
+    if n_rows <= hull.dimension:
+        rows = "1 row is" if n_rows == 1 else f"{n_rows} rows are"
+        return f"{rows} too few for {size}; it takes {hull.dimension + 1}"
+    shape = _FLAT_SHAPES.get(hull.rank, f"span only {hull.rank} of the {hull.dimension} dimensions")
+    return f"its {n_rows:,} rows {shape}"
+
+
+def overlaps_of(regions: Sequence[Region]) -> list[Overlap]:
+    """One record for each pair of regions, which share a percentage."""
+    solid = [index for index, region in enumerate(regions) if region.solid is not None]
+    volumes, errors = np.full((2, len(regions), len(regions)), np.nan)
+    if len(solid) > 1:
+        between = np.ix_(solid, solid)
+        volumes[between], errors[between] = pairwise_overlaps([regions[index].solid for index in solid])
+    first, second = np.triu_indices(len(regions), 1)
+    of_a, of_b = volumes[first, first], volumes[second, second]
+    common = np.minimum(volumes[first, second], np.minimum(of_a, of_b))  # An estimate may exceed them.
+    figures = [common, errors[first, second], common / of_a, common / of_b, common / (of_a + of_b - common)]
+    return _pair_records(Overlap, regions, figures)
+
+
+def distances_of(regions: Sequence[Region]) -> list[Distance]:
+    """One record for each pair of regions, which share a percentage."""
+    present = [index for index, region in enumerate(regions) if region.hull is not None]
+    distances = np.full((len(regions), len(regions)), np.nan)
+    if len(present) > 1:
+        distances[np.ix_(present, present)] = pairwise_hausdorff([regions[index].hull for index in present])
+    return _pair_records(Distance, regions, [distances[np.triu_indices(len(regions), 1)]])
+
+
+def _pair_records(kind: Any, regions: Sequence[Region], figures: Sequence[FloatArray]) -> list[Any]:
+    names = np.fromiter((region.name for region in regions), dtype=object)
+    pairs = [names[side].tolist() for side in np.triu_indices(len(regions), 1)]
+    cells = [np.where(np.isnan(figure), np.array(None), figure).tolist() for figure in figures]
+    return list(map(kind._make, zip(*pairs, repeat(regions[0].percent), *cells)))

@@ -1,0 +1,1 @@
+"""True class densities, each paired with the rule that a study would fit to them."""

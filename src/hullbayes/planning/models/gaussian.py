@@ -1,0 +1,164 @@
+"""Gaussian classes, to be fitted by linear or quadratic discriminant analysis."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from math import ceil
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.special import ndtri
+
+from hullbayes.arrays import FloatArray, IntArray
+from hullbayes.decision import decide, posteriors
+from hullbayes.planning.expansion import Expansion
+from hullbayes.planning.models.base import Model
+from hullbayes.planning.models.gaussian_expansion import gaussian_expansion
+from hullbayes.planning.models.gaussian_rules import Normals
+from hullbayes.planning.models.gaussian_samplers import LinearSampler, MomentSampler
+from hullbayes.planning.quasirandom import spread_uniforms
+from hullbayes.planning.simulation import Sampler
+
+if TYPE_CHECKING:
+    from hullbayes.families import Densities, Family
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class GaussianModel(Model):
+    """Means (K, d) and covariances (K, d, d). A study estimates the "means" alone, or a "pooled" or
+    "separate" covariance too, with the "unbiased" or the "ml" `divisor`.
+    """
+
+    means: FloatArray
+    covariances: FloatArray
+    estimate: str
+    divisor: str
+
+    @property
+    def n_columns(self) -> int:
+        return self.means.shape[1]
+
+    @cached_property
+    def densities(self) -> "Densities":
+        from hullbayes.families import GaussianDensities
+
+        return GaussianDensities(self.means, self.covariances)
+
+    @property
+    def family(self) -> "Family":
+        from hullbayes.families import Gaussian
+
+        return Gaussian(self.estimate, 0, self.divisor)
+
+    @property
+    def fit_options(self) -> tuple[str, ...] | None:
+        if self.estimate == "means":
+            return None
+        divisor = () if self.divisor == "unbiased" else ("--divisor", self.divisor)
+        return "--model", "gaussian", "--covariance", self.estimate, "--shrinkage", "0", *divisor
+
+    @cached_property
+    def is_homoscedastic(self) -> bool:
+        scaled = self.covariances / np.outer(self._spreads, self._spreads)
+        return bool(np.abs(scaled - scaled[0]).max() < 1e-12)
+
+    @cached_property
+    def _spreads(self) -> FloatArray:
+        return np.sqrt(np.diag(self.covariances.mean(axis=0)))
+
+    def standardise(self, values: FloatArray) -> FloatArray:
+        """Remove origins and units, to which every rule here is indifferent."""
+        return (values - self.means.mean(axis=0)) / self._spreads
+
+    @cached_property
+    def standardised(self) -> Normals:
+        """The truth, as a single rule."""
+        covariances = self.covariances[:1] if self.is_homoscedastic else self.covariances
+        return Normals(
+            self.standardise(self.means)[None], covariances[None] / np.outer(self._spreads, self._spreads)
+        )
+
+    @cached_property
+    def factors(self) -> FloatArray:
+        """Cholesky factors of the standardised covariances."""
+        return np.linalg.cholesky(self.standardised.covariances[0])
+
+    @cached_property
+    def distance(self) -> float:
+        """The Mahalanobis distance between the first two classes."""
+        means = self.standardised.means[0]
+        return float(np.linalg.norm(np.linalg.solve(self.factors[0], means[0] - means[1])))
+
+    @cached_property
+    def fewest(self) -> tuple[int, int]:
+        least_observed = (self.patterns.in_training @ self.patterns.observed).min()
+        # Gaps are random, so a margin is needed for every column to be seen often enough.
+        margin = 0 if self.gaps is None else 2
+        each = 1 + margin + (self.n_columns if self.estimate == "separate" else 0)
+        total = each * self.n_classes + (self.n_columns if self.estimate == "pooled" else 0)
+        return ceil(each / least_observed - 1e-9), ceil(total / least_observed - 1e-9)
+
+    def divisors(self, counts: IntArray, n_means: int) -> IntArray:
+        """What a scatter matrix about `n_means` means is divided by."""
+        return counts - n_means if self.divisor == "unbiased" else counts
+
+    def sample_evenly(self, n: int, rng: np.random.Generator) -> FloatArray:
+        n_sets = -(-n // (1024 * self.n_classes))
+        uniforms = [spread_uniforms(1024, self.n_columns, rng) for _ in range(n_sets * self.n_classes)]
+        normals = ndtri(np.hstack(uniforms)).T.reshape(self.n_classes, -1, self.n_columns)
+        return (self.means[:, None] + normals @ self.factors.mT * self._spreads).reshape(-1, self.n_columns)
+
+    def log_density(self, values: FloatArray) -> FloatArray:
+        if self.gaps is not None or not self.is_homoscedastic:
+            return self.densities.log_density(values)
+        whitening = np.linalg.inv(self.factors[0])
+        rows, means = whitening @ self.standardise(values).T, self.standardised.means[0] @ whitening.T
+        return (means @ rows - 0.5 * ((rows * rows).sum(axis=0) + (means * means).sum(axis=1)[:, None])).T
+
+    def scores_by_pattern(self, fits: Normals, values: FloatArray) -> Iterator[tuple[IntArray, FloatArray]]:
+        """For each pattern of gaps, its rows and their (K, rules, rows) scores."""
+        standardised = self.standardise(values)
+        for observed in self.patterns.observed:
+            rows = np.flatnonzero((np.isnan(values) != observed).all(axis=1))
+            if rows.size:
+                yield rows, fits.on(observed).scores(standardised[rows][:, observed])
+
+    def cheapest_calls(self, scores: FloatArray) -> IntArray:
+        """The decisions for (K, ...) log-posteriors that are known up to a constant."""
+        if self.mistake_costs is None or not self.mistake_costs.all():
+            probabilities = posteriors(scores.reshape(self.n_classes, -1).T, np.ones(self.n_classes))
+            return decide(probabilities, self.costs).reshape(scores.shape[1:])
+        # The largest weighted density wins, so nothing need be exponentiated.
+        log_costs = np.log(self.mistake_costs)
+        calls, best = np.zeros(scores.shape[1:], np.int16), scores[0] + log_costs[0]
+        for label in range(1, self.n_classes):
+            score = scores[label] + log_costs[label]
+            np.maximum(calls, (score > best) * np.int16(label), out=calls)
+            np.maximum(best, score, out=best)
+        return calls.astype(np.int64)
+
+    def pair_losses(self, fits: Normals, thresholds: FloatArray) -> FloatArray:
+        """The exact risk of each two-class rule, beyond the cost of correct calls."""
+        losses = np.zeros(len(thresholds))
+        for observed, share in zip(self.patterns.observed, self.patterns.in_use, strict=True):
+            if not observed.any():
+                losses += share * np.where(thresholds >= 0, self.weights[1], self.weights[0])
+            elif share > 0:
+                losses += (
+                    share
+                    * fits.on(observed).error_rates(thresholds, self.standardised.on(observed))
+                    @ self.weights
+                )
+        return losses
+
+    def work_out_least_loss(self, batches: int = 32) -> float:
+        if self.n_classes > 2:
+            return super().work_out_least_loss(batches)
+        return float(self.pair_losses(self.standardised, np.log(self.weights[:1] / self.weights[1]))[0])
+
+    def choose_sampler(self) -> Sampler:
+        is_linear = self.is_simple_pair and self.is_homoscedastic and self.estimate != "separate"
+        return LinearSampler(self) if is_linear else MomentSampler(self)
+
+    def expand(self) -> Expansion:
+        return gaussian_expansion(self)

@@ -1,0 +1,214 @@
+"""Simulating Gaussian studies from sufficient statistics, at a cost that does not grow with their size."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from hullbayes.arrays import FloatArray, IntArray
+from hullbayes.planning.designs import Outcomes
+from hullbayes.planning.models.gaussian_rules import Normals
+from hullbayes.planning.quasirandom import chi_square, spread_uniforms
+from hullbayes.planning.scoring import doubtful_width
+from hullbayes.planning.simulation import Batch, Sampler
+
+if TYPE_CHECKING:
+    from hullbayes.planning.models.gaussian import GaussianModel
+
+_MOST_EM_STEPS = 300
+
+
+@dataclass(frozen=True, eq=False)
+class LinearSampler(Sampler):
+    """Two classes with one covariance: a linear rule's risk depends on seven scalars, whatever the dimension."""
+
+    model: "GaussianModel"
+    instant = True
+
+    def batch(self, outcomes: Outcomes, rng: np.random.Generator) -> Batch:
+        uniforms = spread_uniforms(1024, 8, rng)
+        counts = outcomes.at(uniforms[-1] if len(outcomes.chances) > 1 else np.zeros(1))
+        regrets = self.regrets(*counts, ndtri(uniforms[:-1]))
+        return Batch.of(regrets)
+
+    def regrets(self, measured: IntArray, labelled: IntArray, normals: FloatArray) -> FloatArray:
+        model, n_columns = self.model, self.model.n_columns
+        distance, (first, second) = model.distance, measured.T
+        total, noise = first + second, 1 / first + 1 / second
+        # The estimated difference of the means, along the true one and across it.
+        along = distance + np.sqrt(noise) * normals[0]
+        across = np.sqrt(noise * chi_square(n_columns - 1, normals[1]))
+        length = np.sqrt(along * along + across * across)
+        threshold, stretch = model.fitted_threshold(labelled), np.ones(1)
+        if model.estimate == "pooled":
+            dof = total - 2
+            threshold = threshold * chi_square(dof - n_columns + 1, normals[3]) / model.divisors(total, 2)
+            if n_columns > 1:
+                scale = chi_square(dof - n_columns + 2, normals[6])
+                stretch = np.sqrt(1 + (normals[5] ** 2 + chi_square(n_columns - 2, normals[4])) / scale)
+                along = along + across * normals[5] / np.sqrt(scale)
+        separation = distance * along / (length * stretch * total)
+        offset = (threshold / length - length * (second - first) / (2 * total)) / stretch
+        offset += normals[2] / np.sqrt(total)
+        missed = ndtr(-separation * second - offset), ndtr(offset - separation * first)
+        return model.weights[0] * missed[0] + model.weights[1] * missed[1] - model.least_loss
+
+
+@dataclass(frozen=True, eq=False)
+class MomentSampler(Sampler):
+    """Any Gaussian scenario: draws each study's means and scatter matrices.
+
+    Two-class rules are scored exactly unless `on_cases`; others are scored on simulated cases.
+    """
+
+    model: "GaussianModel"
+    on_cases: bool = False
+
+    def batch(self, outcomes: Outcomes, rng: np.random.Generator) -> Batch:
+        model = self.model
+        size = model.n_columns * np.sqrt(len(model.patterns.observed) if model.gaps else 1)
+        wanted = 1024 / size if model.estimate == "separate" and not self._on_cases else 4096 / size
+        n_studies = 1 << int(np.log2(np.clip(wanted, 16, 1024)))
+        if model.gaps is None:
+            measured, labelled, fits = self._complete_fits(outcomes, n_studies, rng)
+            regrets = self._regrets(fits, measured, labelled, rng)
+            return Batch.of(regrets)
+        measured, labelled = outcomes.at(spread_uniforms(n_studies, 1, rng)[0])
+        without_gaps, fits = self._gappy_fits(measured, rng)
+        regrets = self._regrets(fits, measured, labelled, rng)
+        twin = model.without_gaps
+        if not twin.sampler.instant:
+            return Batch.of(regrets)
+        # The same studies without their gaps are a control variate, whose mean is cheap to find.
+        control = MomentSampler(twin)._regrets(without_gaps, measured, labelled, rng)
+        return Batch(regrets, float((regrets - control).mean()) + twin.sampler.batch(outcomes, rng).mean)
+
+    @property
+    def _on_cases(self) -> bool:
+        return self.on_cases or self.model.n_classes > 2
+
+    @property
+    def _n_scatters(self) -> int:
+        return {"means": 0, "pooled": 1, "separate": self.model.n_classes}[self.model.estimate]
+
+    def _complete_fits(
+        self, outcomes: Outcomes, n_studies: int, rng: np.random.Generator
+    ) -> tuple[IntArray, IntArray, Normals]:
+        model, truth = self.model, self.model.standardised
+        n_classes, n_columns = truth.means.shape[1:]
+        # Classes that truly share a covariance have a pooled scatter that is itself a Wishart matrix.
+        n_draws = n_classes if model.estimate == "pooled" and not model.is_homoscedastic else self._n_scatters
+        lengths = 1, n_classes * n_columns, n_draws * n_columns, n_draws * n_columns * (n_columns - 1) // 2
+        uniforms = spread_uniforms(n_studies, sum(lengths), rng)
+        measured, labelled = outcomes.at(uniforms[0])
+        for_means, diagonal, below = np.split(ndtri(uniforms[1:]).T, np.cumsum(lengths[1:-1]), axis=1)
+        errors = (model.factors @ for_means.reshape(n_studies, n_classes, n_columns, 1))[..., 0]
+        means = truth.means + errors / np.sqrt(measured)[..., None]
+        if not n_draws:
+            return measured, labelled, Normals(means, truth.covariances)
+        dof = _summed_to(n_draws, measured - 1)
+        diagonal = chi_square(dof[..., None] - np.arange(n_columns), diagonal.reshape(*dof.shape, n_columns))
+        scatters = _wishart(model.factors, dof, diagonal, below.reshape(*dof.shape, lengths[-1] // n_draws))
+        return measured, labelled, Normals(means, self._covariances(scatters, measured))
+
+    def _covariances(self, scatters: FloatArray, measured: IntArray) -> FloatArray:
+        n_scatters = self._n_scatters
+        divisors = self.model.divisors(_summed_to(n_scatters, measured), self.model.n_classes // n_scatters)
+        return _summed_to(n_scatters, scatters) / divisors[..., None, None]
+
+    def _gappy_fits(self, measured: IntArray, rng: np.random.Generator) -> tuple[Normals, Normals]:
+        """Each study's fit had it no gaps, and its fit by EM, from the moments of each pattern's rows."""
+        model, truth, patterns = self.model, self.model.standardised, self.model.patterns
+        n_columns, n_scatters = model.n_columns, self._n_scatters
+        counts = np.moveaxis(rng.multinomial(measured, patterns.in_training), -1, 0)
+        errors = (model.factors @ rng.standard_normal((*counts.shape, n_columns, 1)))[..., 0]
+        centres = truth.means + errors / np.sqrt(np.maximum(counts, 1))[..., None]
+        scatters = []
+        for count in counts if n_scatters else ():
+            dof = _summed_to(max(n_scatters, len(model.factors)), np.maximum(count - 1, 0))
+            diagonal = 2 * rng.standard_gamma(np.maximum(dof[..., None] - np.arange(n_columns), 0) / 2)
+            below = rng.standard_normal((*dof.shape, n_columns * (n_columns - 1) // 2))
+            scatters.append(_summed_to(n_scatters, _wishart(model.factors, dof, diagonal, below)))
+
+        def em_step(fit: Normals, observed: np.ndarray) -> Normals:
+            precisions = np.linalg.inv(fit.covariances + 1e-9 * np.eye(n_columns))
+            shift, scatter = (
+                np.zeros_like(fit.means),
+                np.zeros((len(measured), n_scatters, n_columns, n_columns)),
+            )
+            for pattern, count in enumerate(counts):
+                gaps = np.flatnonzero(~observed[pattern])
+                residuals = centres[pattern] - fit.means
+                # Subtracting `correction @ x` from the gaps of x puts them at their conditional means.
+                spread = np.linalg.inv(precisions[..., gaps[:, None], gaps])
+                correction = spread @ precisions[..., gaps, :]
+                residuals[..., gaps] -= (correction @ residuals[..., None])[..., 0]
+                weighted = count[..., None] * residuals
+                shift += weighted
+                if n_scatters:
+                    filled = scatters[pattern].copy()
+                    filled[..., gaps, :] -= correction @ filled
+                    filled[..., gaps] -= filled @ correction.mT
+                    filled[..., gaps[:, None], gaps] += (
+                        _summed_to(n_scatters, count)[..., None, None] * spread
+                    )
+                    scatter += filled + _outer_sums(weighted, residuals, n_scatters)
+            means = fit.means + shift / measured[..., None]
+            if not n_scatters:
+                return Normals(means, fit.covariances)
+            scatter -= _outer_sums(shift, means - fit.means, n_scatters)
+            return Normals(means, scatter / _summed_to(n_scatters, measured)[..., None, None])
+
+        def with_divisor(fit: Normals) -> Normals:
+            if not n_scatters:
+                return fit
+            totals = fit.covariances * _summed_to(n_scatters, measured)[..., None, None]
+            return Normals(fit.means, self._covariances(totals, measured) + 1e-9 * np.eye(n_columns))
+
+        start = Normals(np.broadcast_to(truth.means, centres.shape[1:]), truth.covariances)
+        fit = complete = em_step(start, np.ones_like(patterns.observed))
+        for step in range(_MOST_EM_STEPS):
+            fit, previous = em_step(fit, patterns.observed), fit
+            moved = np.square(fit.means - previous.means).mean() * model.n_classes
+            moved += np.square(fit.covariances - previous.covariances).mean()
+            # Steps shrink geometrically, so about `step` of them remain. Compare them with the sampling error.
+            if moved * (step + 1) ** 2 * measured.mean() < 1e-4:
+                break
+        return with_divisor(complete), with_divisor(fit)
+
+    def _regrets(
+        self, fits: Normals, measured: IntArray, labelled: IntArray, rng: np.random.Generator
+    ) -> FloatArray:
+        model = self.model
+        if not self._on_cases:
+            return model.pair_losses(fits, model.fitted_threshold(labelled)) - model.least_loss
+        width = doubtful_width(model.n_columns, measured)
+        cases = model.scored_cases(1 << 13 if width > 0.1 else 1 << 15, rng).near_boundary(512, width, rng)
+        log_priors = np.log(model.fitted_priors(labelled)).T[..., None]
+        calls = np.empty((len(measured), len(cases.values)), np.int64)
+        for rows, scores in model.scores_by_pattern(fits, cases.values):
+            calls[:, rows] = model.cheapest_calls(scores + log_priors)
+        return cases.regret(calls)
+
+
+def _summed_to(n_groups: int, by_class: np.ndarray) -> np.ndarray:
+    """Keep the class axis, which is the second, or sum over it if there is to be one group."""
+    return by_class.sum(axis=1, keepdims=True) if n_groups == 1 else by_class
+
+
+def _outer_sums(left: FloatArray, right: FloatArray, n_groups: int) -> FloatArray:
+    shape = len(left), n_groups, -1, left.shape[-1]
+    return left.reshape(shape).mT @ right.reshape(shape)
+
+
+def _wishart(factors: FloatArray, dof: IntArray, diagonal: FloatArray, below: FloatArray) -> FloatArray:
+    """Bartlett's construction from chi-squares and normals. Too few degrees of freedom give a singular matrix."""
+    columns = np.arange(diagonal.shape[-1])
+    triangle = np.zeros((*dof.shape, len(columns), len(columns)))
+    triangle[..., *np.tril_indices(len(columns), -1)] = below
+    triangle[..., columns, columns] = np.sqrt(diagonal)
+    if dof.min() < len(columns):
+        triangle *= columns < dof[..., None, None]
+    root = factors @ triangle
+    return root @ np.ascontiguousarray(root.mT)

@@ -1,0 +1,244 @@
+"""What a pilot says about the population, once its optimism is removed."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from hullbayes.arrays import BoolArray, FloatArray, IntArray
+from hullbayes.classifiers.columns import encode_training
+from hullbayes.decision import decide, posteriors
+from hullbayes.errors import InputError
+from hullbayes.families import Gaussian, TrainingSet
+from hullbayes.families.base import stratified_folds
+from hullbayes.geometry.patterns import group_by_pattern
+from hullbayes.planning.models.base import Patterns
+from hullbayes.planning.pilot_checks import misfits, require_usable
+from hullbayes.storable import require
+
+_MOST_PATTERNS = 24
+_MOST_ROWS_HELD = 5000
+# Nearer classes are confused 42% of the time or more, which is seldom worth a study.
+_LEAST_DISTANCE = 0.4
+
+
+@dataclass(frozen=True, eq=False)
+class Pilot:
+    """A pilot's means (K, d), and its pooled (d, d) and separate (K, d, d) covariances.
+
+    `labelled` counts each class's rows, `counts` those with any measurement, and `effective` the
+    complete rows that would be as informative. `separate` is None if some class is too small for it.
+    """
+
+    labelled: IntArray
+    counts: IntArray
+    effective: FloatArray
+    means: FloatArray
+    pooled: FloatArray
+    separate: FloatArray | None
+    gaps: Patterns | None
+    gave_priors: bool
+    label: str | None
+    notes: tuple[str, ...]
+    #: The rows, or a sample of them, for cross-validation.
+    rows: TrainingSet
+
+    @classmethod
+    def fit(
+        cls, X: Any, y: Any, estimate: str, gave_priors: bool, most_columns: int
+    ) -> tuple["Pilot", tuple[Any, ...], tuple[str, ...]]:
+        """The pilot, its classes, and the names of the columns used if it has names."""
+        everything, columns, classes = encode_training(X, y)
+        numeric = np.flatnonzero(np.array(everything.n_levels) == 0)
+        require(
+            len(classes) > 1, f"Every row of the pilot is labelled {classes[0]!r}. A plan needs two classes."
+        )
+        require(
+            1 <= len(numeric) <= most_columns,
+            f"The pilot has {len(numeric)} numeric columns, and a plan takes from 1 to {most_columns}.",
+        )
+        training = everything.columns(numeric)
+        training = training.rows(training.observes_any)
+        require_usable(training, classes, estimate)
+        pooled = Gaussian("pooled", 0).fit(training)
+        _require_independent(pooled.covariances[0], training.column_names, "")
+        effective = _effective_counts(training, pooled.covariances[0])
+        _require_enough(effective, classes, len(numeric), estimate)
+        separate = None
+        if effective.min() >= len(numeric) + 2:
+            separate = Gaussian("separate", 0).fit(training).covariances
+            if estimate == "separate":
+                for name, covariance in zip(classes, separate, strict=True):
+                    _require_independent(covariance, training.column_names, f" in class {name!r}")
+        notes = misfits(training, pooled.means)
+        if left_out := [name for name in columns.names if name not in training.column_names]:
+            notes.append(
+                f"The plan is for the numeric columns. It leaves out {', '.join(map(repr, left_out))}."
+            )
+        name = getattr(y, "name", None)
+        pilot = cls(
+            labelled=everything.counts,
+            counts=training.counts,
+            effective=effective,
+            means=pooled.means,
+            pooled=pooled.covariances[0],
+            separate=separate,
+            gaps=_typical_gaps(training),
+            gave_priors=gave_priors,
+            label=name if isinstance(name, str) and name else None,
+            notes=tuple(notes),
+            rows=training.subsample(_MOST_ROWS_HELD),
+        )
+        return pilot, classes, training.column_names if columns.named else ()
+
+    @cached_property
+    def _factor(self) -> FloatArray:
+        return np.linalg.cholesky(self.pooled)
+
+    @cached_property
+    def _whitened_means(self) -> FloatArray:
+        from scipy.linalg import solve_triangular
+
+        return solve_triangular(self._factor, (self.means - self.means.mean(axis=0)).T, lower=True).T
+
+    @cached_property
+    def plain_distances(self) -> FloatArray:
+        """The (K, K) Mahalanobis distances between the pilot's own means, which flatter the classes."""
+        return np.linalg.norm(self._whitened_means[:, None] - self._whitened_means, axis=2)
+
+    def distances(self, level: float) -> FloatArray:
+        """The (K, K) distances that the true ones fall short of with confidence `level`.
+
+        A scaled squared distance is noncentral F, so `level` 0.5 gives the median-unbiased estimate.
+        """
+        n_columns, dof = len(self.pooled), self.effective.sum() - len(self.counts)
+        noise = 1 / self.effective[:, None] + 1 / self.effective
+        ratios = self.plain_distances**2 * (dof - n_columns + 1) / (dof * n_columns * noise)
+        low, high = np.zeros_like(ratios), 6 * self.plain_distances + 10 * np.sqrt(noise)
+        for _ in range(30):
+            middle = (low + high) / 2
+            too_near = _noncentral_f(n_columns, dof - n_columns + 1, middle**2 / noise, ratios) > 1 - level
+            low, high = np.where(too_near, middle, low), np.where(too_near, high, middle)
+        return low * (self.plain_distances > 0)
+
+    @cached_property
+    def covariance_test(self) -> tuple[float, float]:
+        """Box's statistic for equal covariances, and its degrees of freedom."""
+        if self.separate is None:
+            return 0.0, 1.0
+        n_classes, n_columns, dof = len(self.counts), len(self.pooled), self.effective - 1
+        average = np.tensordot(dof / dof.sum(), self.separate, 1)
+        statistic = dof @ (np.linalg.slogdet(average)[1] - np.linalg.slogdet(self.separate)[1])
+        # Its exact mean under equality scales it to chi-square better than Box's series does in small classes.
+        all_dof = np.append(dof, dof.sum())[:, None]
+        log_biases = (special.digamma((all_dof - np.arange(n_columns)) / 2) - np.log(all_dof / 2)).sum(axis=1)
+        n_differences = (n_classes - 1) * n_columns * (n_columns + 1) / 2
+        return float(statistic * n_differences / (dof @ (log_biases[-1] - log_biases[:-1]))), n_differences
+
+    @property
+    def covariances_differ(self) -> bool:
+        statistic, dof = self.covariance_test
+        return bool(special.chdtrc(dof, statistic) < 0.001)
+
+    def moments(self, level: float, estimate: str) -> tuple[FloatArray, FloatArray]:
+        """Means and covariances of classes that differ as much as the confidence `level` says."""
+        least = np.minimum(_LEAST_DISTANCE, self.plain_distances / 2)
+        squared = np.maximum(self.distances(level), least) ** 2
+        # Classical scaling finds means at those distances; the rotation lines them up with the pilot's.
+        centring = np.eye(len(squared)) - 1 / len(squared)
+        spectrum, axes = np.linalg.eigh(-0.5 * centring @ squared @ centring)
+        kept = min(len(squared) - 1, len(self.pooled))
+        layout = (axes * np.sqrt(spectrum.clip(0)))[:, -kept:]
+        left, _, right = np.linalg.svd(layout.T @ self._whitened_means, full_matrices=False)
+        means = self.means.mean(axis=0) + layout @ left @ right @ self._factor.T
+        if estimate == "pooled" or self.separate is None:
+            return means, np.array([self.pooled] * len(means))
+        statistic, dof = self.covariance_test
+        real = (
+            special.chndtrinc(statistic, dof, 1 - level) if special.chdtr(dof, statistic) > 1 - level else 0.0
+        )
+        return means, self.pooled + np.sqrt(min(real / max(statistic, 1e-300), 1)) * (
+            self.separate - self.pooled
+        )
+
+    def held_out_risk(self, estimate: str, priors: FloatArray, costs: FloatArray) -> float:
+        """The risk of a rule on the pilot's own rows, by five-fold cross-validation. It assumes no family."""
+        labels = self.rows.labels
+        _, log_densities = Gaussian(estimate, 0).cross_fit(self.rows, stratified_folds(labels, 5, seed=0))
+        calls = decide(posteriors(log_densities, priors), costs)
+        return float(costs[labels, calls] @ (priors / self.rows.counts)[labels])
+
+    def unresolved_pair(self, estimate: str) -> tuple[int, int] | None:
+        """Two classes that the pilot cannot show to differ at all, if there are any."""
+        if estimate == "separate" and self.covariances_differ:
+            return None
+        pairs = np.argwhere(np.triu(self.distances(0.05) == 0, 1))
+        return (int(pairs[0, 0]), int(pairs[0, 1])) if len(pairs) else None
+
+
+def _noncentral_f(top: float, bottom: float, noncentrality: FloatArray, ratios: FloatArray) -> FloatArray:
+    # The series is slow for a huge noncentrality, and there the numerator is all but constant.
+    huge = noncentrality > 1e7
+    series = np.nan_to_num(special.ncfdtr(top, bottom, np.where(huge, 0, noncentrality), ratios))
+    limit = special.chdtrc(bottom, bottom * (noncentrality + top) / np.maximum(top * ratios, 1e-200))
+    return np.where(huge, limit, series)
+
+
+def _effective_counts(training: TrainingSet, covariance: FloatArray) -> FloatArray:
+    """How many complete rows would pin each class's mean as well as its rows do."""
+    spreads = np.sqrt(np.diag(covariance))
+    correlation = covariance / np.outer(spreads, spreads)
+    informations = np.zeros((training.n_classes, *correlation.shape))
+    for observed, rows in group_by_pattern(~np.isnan(training.values)):
+        block = np.ix_(observed, observed)
+        counts = np.bincount(training.labels[rows], minlength=training.n_classes)
+        informations[:, *block] += counts[:, None, None] * np.linalg.inv(correlation[block])
+    return (len(correlation) / np.trace(np.linalg.inv(informations @ correlation), axis1=1, axis2=2)).round(6)
+
+
+def _typical_gaps(training: TrainingSet) -> Patterns | None:
+    """The pilot's patterns and their shares. Too many are thinned evenly, since each costs time to simulate."""
+    if not training.has_gaps:
+        return None
+    observed, counts = np.unique(~np.isnan(training.values), axis=0, return_counts=True)
+    patterns = _patterns(observed, counts)
+    patterns.require_overlap(training.column_names, pairs=True)
+    if len(counts) <= _MOST_PATTERNS:
+        return patterns
+    order = np.argsort(observed.sum(axis=1), kind="stable")
+    picks = np.searchsorted(
+        np.cumsum(patterns.in_use[order]), (np.arange(_MOST_PATTERNS) + 0.5) / _MOST_PATTERNS
+    )
+    kept, repeats = np.unique(order[picks], return_counts=True)
+    thinned = _patterns(observed[kept], repeats)
+    return thinned if thinned.seen_together.all() else patterns
+
+
+def _patterns(observed: BoolArray, counts: IntArray) -> Patterns:
+    return Patterns(observed, counts / counts.sum(), counts / counts.sum())
+
+
+def _require_independent(covariance: FloatArray, names: tuple[str, ...], where: str) -> None:
+    spreads = np.sqrt(np.diag(covariance))
+    spectrum, axes = np.linalg.eigh(covariance / np.outer(spreads, spreads))
+    if spectrum[0] < 1e-6:
+        involved = [name for name, part in zip(names, axes[:, 0], strict=True) if abs(part) > 0.01]
+        raise InputError(
+            f"The columns {', '.join(map(repr, involved))} determine one another{where} in the pilot. "
+            "Leave one out or, if gaps are the cause, collect more complete rows."
+        )
+
+
+def _require_enough(effective: FloatArray, classes: tuple[Any, ...], n_columns: int, estimate: str) -> None:
+    if estimate == "separate" and effective.min() < n_columns + 2:
+        shortfall = f"class {classes[effective.argmin()]!r} is worth {effective.min():.0f} complete rows"
+    elif effective.sum() < n_columns + len(classes) + 1 or effective.min() <= 1:
+        shortfall = f"it is worth {effective.sum():.0f} complete rows"
+    else:
+        return
+    raise InputError(
+        f"The pilot is too small to tell: allowing for gaps, {shortfall}, too few for {n_columns} columns. "
+        "Collect more, or leave out the columns with the most gaps."
+    )

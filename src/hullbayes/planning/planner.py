@@ -1,0 +1,292 @@
+"""Choosing a design: how many more cases of which class, or whether to stop."""
+
+import shlex
+from contextlib import suppress
+from dataclasses import replace
+from math import ceil, floor, inf
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from hullbayes.arrays import FloatArray
+from hullbayes.errors import InputError, suggestion
+from hullbayes.planning.comparisons import SchemeOption, compare_structures, scheme_option
+from hullbayes.planning.fit_command import fit_options
+from hullbayes.planning.models.gaussian import GaussianModel
+from hullbayes.planning.regret import Regret, Seed, fewest_cases, is_share, sampler_for, seed_from
+from hullbayes.planning.result import Plan
+from hullbayes.planning.scenario import Scenario
+from hullbayes.planning.search import SCHEMES, Market, Measure, Ray, cheapest, polished, rebalanced
+from hullbayes.planning.study import INTERVAL_LEVELS, Study
+from hullbayes.storable import require
+
+
+def plan(
+    scenario: Scenario,
+    regret: float | None = None,
+    scheme: str = "separate",
+    assurance: float | None = None,
+    *,
+    budget: float | None = None,
+    case_costs: Any = 1.0,
+    screening_cost: float = 0.0,
+    quantile: float | None = None,
+    in_hand: Any = None,
+    classifier: Any = None,
+    random_state: Seed = 0,
+    n_jobs: int | None = None,
+) -> Plan:
+    """The cheapest design whose expected regret meets a target, or the best one that a budget buys.
+
+    Parameters
+    ----------
+    regret, budget
+        Give one. `regret` is the risk to be tolerated above the Bayes risk; `budget` pays for new cases.
+    scheme
+        "separate", "mixture", "double-inverse" or "quota". The plan compares the others with it.
+    assurance
+        For a pilot: the share of pilots, from 0.5 to 0.99, whose plan should suffice. By default, about half.
+    case_costs, screening_cost
+        The cost of measuring a case (one number, or one per class by position or label), and of
+        learning the class of one drawn at random.
+    quantile
+        Hold this share of studies to the target, not just their mean.
+    in_hand
+        Cases already measured, per class. By default, the pilot's.
+    classifier, random_state, n_jobs
+        As in `expected_regret`.
+
+    Examples
+    --------
+    >>> scenario = Scenario.gaussian([np.zeros(5), [2, 0, 0, 0, 0]], np.eye(5), priors=[0.5, 0.5])
+    >>> plan(scenario, regret=0.01).size
+    124
+    """
+    _check_goal(scenario, regret, budget, scheme, assurance, quantile)
+    model, classes = scenario.model, scenario.classes
+    if in_hand is None:
+        in_hand = 0 if scenario.pilot is None else scenario.pilot.counts
+    counts = _by_class(in_hand, classes, "in_hand", 0)
+    require(counts == counts.round(), f"in_hand must be whole numbers, but got {in_hand!r}.")
+    market = Market(
+        priors=model.priors,
+        in_hand=counts.astype(np.int64),
+        case_costs=_by_class(case_costs, classes, "case_costs", 1),
+        screening_cost=float(_by_class(screening_cost, classes[:1], "screening_cost", 0)[0]),
+        fewest=max(fewest_cases(model, classifier)[0], 2),
+        most=max(sampler_for(model, classifier, classes).most_cases, int(counts.sum())),
+    )
+    require(
+        market.case_costs > 0,
+        "Measuring a case must cost more than 0, or the plan would ask for no end of them.",
+    )
+    study = Study(scenario, model, market, classifier, quantile, seed_from(random_state), n_jobs)
+    return _Planner(study, regret, budget).plan(scheme, assurance)
+
+
+class _Planner:
+    """Searches with the study's quick guide, and settles the design with its exact regret."""
+
+    def __init__(self, study: Study, target: float | None, budget: float | None) -> None:
+        self.study, self.market, self.target, self.budget = study, study.market, target, budget
+        self.factors: tuple[float, ...] = (2, 1.4, 1.15, 1.05) if study.guide_is_smooth else (2, 1.4)
+        # A classifier that takes its priors from the sample needs the classes in their true shares.
+        self.keeps_shares = study.classifier is not None and getattr(study.classifier, "priors", None) is None
+        if self.keeps_shares:
+            self.factors = ()
+
+    def plan(self, scheme: str, assurance: float | None) -> Plan:
+        market, scenario = self.market, self.study.scenario
+        if assurance is not None:
+            self.study = self.least_favourable(scheme, assurance)
+        ray, regret = self.settle(scheme)
+        design, figure = ray.design, self.study.figure(regret)
+        rough = self.study.guide()(design)
+        scale = figure / rough if figure and rough else 1.0
+        more = design.workload(market.priors, market.in_hand)[0]
+        plausible = [self.study.at_level(level) for level in INTERVAL_LEVELS] if scenario.pilot else []
+        regrets = [study.guide(scale)(design) for study in plausible]
+        risks = [study.model.bayes_risk for study in plausible[:1] + plausible[-1:]]
+        options = fit_options(scenario, self.study.classifier)
+        label = scenario.pilot.label if scenario.pilot and scenario.pilot.label else "class"
+        command = ["hullbayes", "fit", "study.csv", "--label", label, *(options or ()), "-o", "study.model"]
+        return Plan(
+            design=design,
+            classes=scenario.classes,
+            priors=tuple(market.priors.tolist()),
+            in_hand=tuple(market.in_hand.tolist()),
+            more=tuple(round(count) for count in more.tolist()),
+            more_interval=self.more_interval(ray, plausible, scale, assurance),
+            cost=market.cost(design),
+            regret=regret,
+            regret_interval=(min(regrets), max(regrets)) if regrets else None,
+            bayes_risk=scenario.bayes_risk,
+            bayes_risk_interval=(min(risks), max(risks)) if risks else None,
+            target=self.target,
+            budget=self.budget,
+            quantile=self.study.quantile,
+            assurance=assurance,
+            schemes=self.schemes(ray, figure, scale) if more.any() else (),
+            structures=compare_structures(self.study, design),
+            fit_options=options,
+            fit_command=None if options is None else shlex.join(command),
+            study=self.study,
+        )
+
+    def search(self, scheme: str, guide: Measure, target: float | None) -> Ray:
+        """The scheme's best design according to a guide."""
+        market = self.market
+        shares = market.priors if self.keeps_shares else 1 / np.sqrt(market.case_costs)
+        size = max(20 * self.study.model.n_columns * len(shares), int(market.in_hand.sum()))
+        ray = Ray(market, scheme, shares / shares.sum(), size)
+        if self.budget is not None:
+            return rebalanced(ray.affording(self.budget), guide, self.budget, self.factors)
+        assert target is not None
+        return cheapest(ray, guide, target, self.factors, 0.0 if self.study.guide_is_smooth else 0.01)
+
+    def settle(self, scheme: str) -> tuple[Ray, Regret]:
+        """The scheme's best design, and its exact regret."""
+        study, market, exact = self.study, self.market, self.study.exact()
+
+        def measure(design: Any) -> float:
+            return study.figure(exact(design))
+
+        nothing_more = Ray(market, scheme, market.in_hand / max(market.in_hand.sum(), 1), 1)
+        ray = self.search(scheme, study.guide(), self.target)
+        if self.target is not None and not market.cost(nothing_more.design):
+            # An exact figure is dear, so skip it where the guide, which errs low if at all, says no.
+            hopeless = study.guide_is_smooth and study.guide()(nothing_more.design) > 1.1 * self.target
+            if not hopeless and measure(nothing_more.design) <= self.target:
+                return nothing_more, exact(nothing_more.design)  # type: ignore[return-value]
+        if study.sampler.instant and 0 < (rough := study.guide()(ray.design)) < inf:
+            ray = polished(ray, study.guide(measure(ray.design) / rough), self.target, self.budget)
+        if self.target is not None:
+            ray = ray.reaching(measure, self.target, 0.0 if study.sampler.instant else 1.5 * study.rtol)
+        regret = exact(ray.design)
+        if self.budget is not None and (regret is None or market.cost(ray.design) > self.budget):
+            usable = ray.reaching(lambda design: inf if study.outcomes(design) is None else 0.0, 1.0).design
+            raise InputError(
+                f"A budget of {self.budget:g} is too small to fit the rule. {usable} would just do, at a cost "
+                f"of {market.cost(usable):.4g}. Raise the budget, or use fewer columns."
+            )
+        if regret is None or (self.target is not None and measure(ray.design) > self.target):
+            raise self.unreachable(ray, study.figure(regret))
+        return ray, regret
+
+    def least_favourable(self, scheme: str, assurance: float) -> Study:
+        """The study whose distance, above the lower confidence bound, needs the most cases.
+
+        That is usually the bound itself, but with unequal weights the need can rise with the distance.
+        """
+        levels = ndtr(np.linspace(ndtri(1 - assurance), ndtri(0.999), 9))
+        studies = [self.study.at_level(level) for level in levels]
+        worst = studies[0]
+        for _ in range(3):
+            design = self.search(scheme, worst.guide(), self.target).design
+            worst, previous = max(studies, key=lambda study: study.guide()(design)), worst
+            if worst is previous:
+                break
+        return worst
+
+    def more_interval(
+        self, ray: Ray, plausible: list[Study], scale: float, assurance: float | None
+    ) -> tuple[tuple[int, int], ...] | None:
+        """The fewest and most new cases per class that the plausible populations need."""
+        if self.target is None or not plausible:
+            return None
+        designs = [ray.reaching(study.guide(scale), self.target, 0.005).design for study in plausible]
+        designs += [ray.design] if assurance is None else []
+        needs = np.array([design.workload(self.market.priors, self.market.in_hand)[0] for design in designs])
+        return tuple((floor(need.min()), ceil(need.max())) for need in needs.T)
+
+    def schemes(self, chosen: Ray, figure: float, scale: float) -> tuple[SchemeOption, ...]:
+        """The best design of each scheme that can meet the goal."""
+        guide, rays, options = self.study.guide(scale), {chosen.scheme: (chosen, figure)}, []
+        for scheme in SCHEMES[self.study.model.estimate_priors :]:
+            with suppress(InputError):  # A class may be too rare to be found by screening.
+                twin = {"separate": "quota", "quota": "separate"}.get(scheme)
+                if twin in rays and not self.market.screening_cost and scheme not in rays:
+                    # Free screening makes the two the same problem.
+                    rays[scheme] = replace(rays[twin][0], scheme=scheme), rays[twin][1]
+                if scheme not in rays:
+                    ray = self.search(scheme, guide, self.target)
+                    rays[scheme] = ray, guide(ray.design)
+                ray, regret = rays[scheme]
+                if regret <= (self.target or 1e300) and self.market.cost(ray.design) <= (self.budget or inf):
+                    options.append(scheme_option(self.study, ray.design, regret))
+        return tuple(options)
+
+    def unreachable(self, ray: Ray, figure: float) -> InputError:
+        model = self.study.model
+        reached = (
+            f"with {self.market.size(ray.design):,.0f} cases, the most that are tried, it is {figure:.3g}"
+        )
+        cause = "Choose a larger target."
+        if self.study.classifier is not None:
+            cause = "This classifier nears the best rule slowly or never. Choose a larger target or another classifier."
+        elif isinstance(model, GaussianModel) and model.estimate == "pooled" and not model.is_homoscedastic:
+            cause = (
+                "The classes' covariances differ, so a pooled rule never nears the best one. "
+                "Estimate separate covariances, or choose a larger target."
+            )
+        return InputError(f"A regret of {self.target:g} is unreachable: {reached}. {cause}")
+
+
+def _check_goal(
+    scenario: Scenario, regret: Any, budget: Any, scheme: str, assurance: Any, quantile: Any
+) -> None:
+    require(
+        isinstance(scenario, Scenario), "plan takes a Scenario. For a table, use Scenario.from_pilot(X, y)."
+    )
+    require((regret is None) != (budget is None), "Give either a target regret or a budget, and not both.")
+    name, goal = ("budget", budget) if regret is None else ("target regret", regret)
+    if not (isinstance(goal, Real) and 0 < float(goal) < inf):
+        cause = (
+            "is unreachable, since a fitted rule always falls short of the best"
+            if regret == 0
+            else "is no use"
+        )
+        raise InputError(f"A {name} of {goal!r} {cause}. Give a finite number above 0.")
+    worst = float((scenario.priors @ scenario.costs.max(axis=1)) - scenario.priors @ np.diag(scenario.costs))
+    require(
+        regret is None or regret < worst,
+        f"Every rule meets a regret of {regret}, since being always wrong costs {worst:g}. "
+        "Regret is in the units of the costs: 0.01 is one more error in a hundred cases.",
+    )
+    require(scheme in SCHEMES, f"There is no scheme {scheme!r}. {suggestion(scheme, SCHEMES)}")
+    require(quantile is None or is_share(quantile), f"quantile must lie between 0 and 1, not {quantile!r}.")
+    if assurance is not None:
+        require(
+            is_share(assurance) and 0.5 <= assurance <= 0.99,
+            f"The assurance must lie from 0.5 to 0.99, such as 0.8, but it is {assurance!r}.",
+        )
+        require(
+            scenario.pilot is not None,
+            "An assurance covers a pilot's uncertainty, and assumed parameters have none. Leave it out, or "
+            "give a quantile to hold most studies to the target.",
+        )
+    require(
+        scheme != "separate" or not scenario.model.estimate_priors,
+        "Separate sampling cannot estimate priors: its class fractions are chosen, and using them leaves a "
+        "regret that never vanishes. Give the priors, or choose the mixture, double-inverse or quota scheme.",
+    )
+
+
+def _by_class(given: Any, classes: tuple[Any, ...], name: str, default: float) -> FloatArray:
+    """One number for each class, from a number, a sequence or a mapping by label."""
+    numbers = given
+    if hasattr(given, "items"):
+        named = dict(given.items())
+        if strangers := [label for label in named if label not in classes]:
+            raise InputError(
+                f"{name} names {strangers[0]!r}, which is not a class. {suggestion(strangers[0], classes)}"
+            )
+        numbers = [named.get(label, default) for label in classes]
+    with suppress(TypeError, ValueError):
+        resolved = np.array(np.broadcast_to(np.array(numbers, np.float64), len(classes)))
+        if ((resolved >= 0) & (resolved < 1e15)).all():
+            return resolved
+    each = ", or one such per class" if len(classes) > 1 else ""
+    raise InputError(f"{name} must be a finite number of at least 0{each}, but got {given!r}.")

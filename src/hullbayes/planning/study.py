@@ -1,0 +1,98 @@
+"""The two ways in which a plan measures designs: quickly while searching, and exactly to decide."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from hullbayes.arrays import FloatArray
+from hullbayes.planning.designs import Design, Outcomes
+from hullbayes.planning.expansion import Expansion
+from hullbayes.planning.models.base import Model
+from hullbayes.planning.models.gaussian import GaussianModel
+from hullbayes.planning.regret import Regret, exact_regret, sampler_for, usable_outcomes
+from hullbayes.planning.scenario import Scenario
+from hullbayes.planning.search import Market, Measure
+from hullbayes.planning.simulation import Sampler
+
+#: Confidence levels across a pilot's 90% interval. Need is not monotone in distance, so the ends are not enough.
+INTERVAL_LEVELS = (0.05, 0.25, 0.5, 0.75, 0.95)
+# A plan may not run more than this risk of a sample too small to fit.
+_MOST_UNUSABLE = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """Everything that a plan holds fixed. With a `quantile`, that quantile of regret stands in for its mean."""
+
+    scenario: Scenario
+    model: Model
+    market: Market
+    classifier: Any
+    quantile: float | None
+    seed: int
+    n_jobs: int | None
+
+    @property
+    def sampler(self) -> Sampler:
+        return sampler_for(self.model, self.classifier, self.scenario.classes)
+
+    @property
+    def rtol(self) -> float:
+        """The precision of exact figures. A 1% error in regret moves a plan by about 1%."""
+        return self.sampler.rtol if self.sampler.instant else max(self.sampler.rtol, 0.01)
+
+    @property
+    def guide_is_smooth(self) -> bool:
+        """Whether the guide is cheap and steady enough to be worth following to the last case."""
+        return self.classifier is None and self.model.without_gaps.sampler.instant
+
+    def at_level(self, level: float, estimate: str | None = None) -> "Study":
+        """The study if the pilot's classes differ as much as this confidence level says."""
+        model, pilot = self.scenario.model, self.scenario.pilot
+        assert pilot is not None
+        assert isinstance(model, GaussianModel)
+        means, covariances = pilot.moments(level, estimate or model.estimate)
+        return replace(self, model=replace(model, means=means, covariances=covariances))
+
+    def outcomes(self, design: Design, stream: FloatArray | None = None) -> Outcomes | None:
+        shares = self.model.priors if stream is None else stream
+        outcomes = usable_outcomes(self.model, design, self.market.in_hand, shares, self.classifier)
+        return (
+            None if outcomes is None or (stream is None and outcomes.excluded > _MOST_UNUSABLE) else outcomes
+        )
+
+    def exact(self, rtol: float | None = None) -> Callable[[Design], Regret | None]:
+        """The true regret of each design, remembered; None for a design too small to use."""
+
+        @cache
+        def regret(design: Design) -> Regret | None:
+            if (outcomes := self.outcomes(design)) is None:
+                return None
+            return exact_regret(self.model, self.sampler, outcomes, self.seed, rtol or self.rtol, self.n_jobs)
+
+        return regret
+
+    def figure(self, regret: Regret | None) -> float:
+        """The number that the target applies to."""
+        if regret is None:
+            return inf
+        return regret.value if self.quantile is None else regret.quantile(self.quantile)
+
+    def guide(self, scale: float = 1.0, stream: FloatArray | None = None) -> Measure:
+        """A quick measure that ranks designs as the exact one does. `scale` calibrates it."""
+
+        @cache
+        def measure(design: Design) -> float:
+            if (outcomes := self.outcomes(design, stream)) is None:
+                return inf
+            if self.classifier is not None:
+                return scale * Expansion.generic(self.model.weights, self.model.priors).average(outcomes)
+            batch = self.model.rough_batch(outcomes, self.seed)
+            rough = batch.mean if self.quantile is None else float(np.quantile(batch.regrets, self.quantile))
+            return scale * max(rough, 0.0)
+
+        return measure

@@ -1,0 +1,246 @@
+"""A plan in plain words and tables."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from hullbayes.planning.comparisons import Structures
+from hullbayes.planning.designs import DoubleInverse, Mixture, Quota
+from hullbayes.planning.models.gaussian import GaussianModel
+
+if TYPE_CHECKING:
+    from hullbayes.planning.result import Plan
+
+Table = tuple[str, list[str], list[list[str]]]
+
+
+def summary(plan: "Plan") -> str:
+    """What to do, what it achieves, and how sure that is."""
+    sentences = [_doubt(plan)] if plan.too_small_to_tell else []
+    sentences.append(_instruction(plan))
+    is_error_rate = (plan.study.model.costs == 1 - np.eye(len(plan.classes))).all()
+    regret = f"{'at most ' if plan.assurance else ''}{plan.regret.value:.3g}"
+    sentences.append(
+        f"The best possible rule has {'an error rate' if is_error_rate else 'an expected cost'} of "
+        f"{plan.bayes_risk:.3g} (the Bayes risk), which no number of cases can lower. The fitted rule is "
+        f"expected to exceed it by {regret} (the regret), and in {plan.quantile or 0.9:.0%} of studies by no "
+        f"more than {plan.regret.quantile(plan.quantile or 0.9):.3g}."
+    )
+    if plan.bayes_risk_interval and plan.regret_interval:
+        if plan.more_interval:
+            low, high = np.sum(plan.more_interval, axis=0)
+            rest = f"{_span(low, high)} more cases needed" if high else "no more cases needed"
+        else:
+            rest = "a regret of {:.3g} to {:.3g}".format(*plan.regret_interval)
+        low, high = plan.bayes_risk_interval
+        sentences.append(
+            f"With 90% confidence the pilot allows a Bayes risk of {low:.3g} to {high:.3g}, and {rest}."
+        )
+    return " ".join(sentences)
+
+
+def unresolved_pair(plan: "Plan") -> tuple[int, int] | None:
+    """Two classes that the plan's pilot cannot tell apart."""
+    pilot, model = plan.study.scenario.pilot, plan.study.model
+    return pilot.unresolved_pair(model.estimate) if pilot and isinstance(model, GaussianModel) else None
+
+
+def _doubt(plan: "Plan") -> str:
+    if pair := unresolved_pair(plan):
+        one, other = (plan.classes[label] for label in pair)
+        reason = f"whether {one!r} and {other!r} differ at all: they may be identical"
+    else:
+        reason = "how many cases are needed"
+    return f"The pilot is too small to tell {reason}. What follows is provisional, so plan again as cases come in."
+
+
+def _instruction(plan: "Plan") -> str:
+    design, held, new = plan.design, sum(plan.in_hand), sum(plan.more)
+    if plan.can_stop:
+        return f"You can stop: the {held:,} cases in hand meet the target regret of {plan.target:g}."
+    if not plan.cost:
+        if plan.target is None:
+            return f"The budget buys nothing beyond the {held:,} cases in hand."
+        return f"The {held:,} cases in hand may meet the target regret of {plan.target:g}."
+    more = " more" if held else ""
+    if isinstance(design, Mixture):
+        return f"Collect {new:,}{more} cases at random: about {_by_class(plan, plan.more)}."
+    if not isinstance(design, DoubleInverse | Quota):
+        return f"Collect {new:,}{more} case{'s' * (new != 1)}: {_by_class(plan, plan.more)}."
+    option = next(option for option in plan.schemes if option.design == design)
+    wanted = _by_class(plan, np.maximum(np.subtract(design.quotas, plan.in_hand), 0), more)
+    start = "Screen cases at random, and measure only the first"
+    if isinstance(design, DoubleInverse):
+        start = "Measure cases as they come until you have at least"
+    return f"{start} {wanted}. That takes about {option.screened:,.0f}{more} cases, and 95% of the time at most {option.screened_95:,}."
+
+
+def notes(plan: "Plan") -> tuple[str, ...]:
+    """The plan's assumptions and caveats."""
+    found = [*_pilot_notes(plan), *_prior_notes(plan)]
+    study = plan.study
+    trivial = float((study.model.priors @ study.model.costs).min())
+    if trivial - plan.bayes_risk <= plan.regret.value:
+        found.append(
+            f"Always making the same call has a risk of {trivial:.3g}, so the planned rule is no better. These "
+            "measurements add little at these priors and costs."
+        )
+    if study.model.gaps is not None and study.scenario.pilot:
+        found.append(
+            "New cases, in training and in use, are taken to have gaps like the pilot's, completely at random."
+        )
+    if plan.schemes:
+        rarest = _rarest(plan)
+        found.append(
+            "Double inverse sampling buys insurance, not efficiency: it costs about as much as a mixture sample, "
+            f"but if {rarest} is rarer than you think it runs longer and keeps its regret down."
+        )
+        if not study.market.screening_cost:
+            found.append(
+                "Finding a case of a given class is taken to be free. Give a screening cost if it is not."
+            )
+    if plan.regret.unusable >= 0.0005:
+        found.append(
+            f"There is a {plan.regret.unusable:.1%} chance of too few cases in some class to fit the rule."
+        )
+    if plan.fit_command is None:
+        model = study.model
+        rule = study.classifier
+        known = rule is None and isinstance(model, GaussianModel)
+        described = (
+            "one whose covariances are known" if known else repr(model.family if rule is None else rule)
+        )
+        found.append(
+            f"`hullbayes fit` does not offer the rule that this plan assumes: {' '.join(described.split())}."
+        )
+    return tuple(found)
+
+
+def _pilot_notes(plan: "Plan") -> list[str]:
+    pilot, model = plan.study.scenario.pilot, plan.study.model
+    if pilot is None or not isinstance(model, GaussianModel):
+        return []
+    found = list(pilot.notes)
+    if model.estimate == "pooled" and pilot.covariances_differ:
+        found.append(
+            "The pilot's classes differ in covariance, so the pooled model fits badly and its Bayes risk is only "
+            "about that of the best straight boundary. See the comparison of covariances."
+        )
+    nearest = np.unravel_index(
+        (pilot.plain_distances + np.diag([np.inf] * len(plan.classes))).argmin(), (len(plan.classes),) * 2
+    )
+    found.append(
+        f"The {'nearest ' * (len(plan.classes) > 2)}classes are {pilot.plain_distances[nearest]:.3g} standard deviations "
+        f"apart in the pilot. Corrected for its optimism, that is {pilot.distances(0.5)[nearest]:.3g}."
+    )
+    if plan.assurance:
+        found.append(f"A plan made this way suffices for at least {plan.assurance:.0%} of pilots.")
+    elif plan.target is not None:
+        found.append(
+            "A plan made this way suffices for about half of all pilots. Give an assurance, such as 0.8, for more."
+        )
+    return found
+
+
+def _prior_notes(plan: "Plan") -> list[str]:
+    study, pilot = plan.study, plan.study.scenario.pilot
+    found = []
+    if pilot and not pilot.gave_priors:
+        found.append(
+            "The pilot is taken to be a random sample, so its class fractions serve as the priors. If the classes "
+            "were recruited separately, as in a case-control study, give the true priors instead."
+        )
+        if len(plan.classes) == 2 and not study.model.estimate_priors:
+            added = study.model.without_gaps.expansion.alpha_priors / (2 * pilot.labelled.sum())
+            found[-1] += (
+                f" Error in those fractions adds a regret of about {added:.1g}, which is not counted."
+            )
+    if study.classifier is not None:
+        if getattr(study.classifier, "priors", None) is None and plan.scheme in ("separate", "quota"):
+            found.append(
+                "The classifier has no priors of its own, so the plan keeps the classes in their true shares."
+            )
+    elif study.model.estimate_priors:
+        if plan.scheme == "quota":
+            found.append("Add --prior to the fit command, with each class's share of all the cases screened.")
+    elif plan.scheme in ("separate", "quota") and not np.allclose(
+        np.add(plan.in_hand, plan.more) / plan.size, plan.priors, atol=0.01
+    ):
+        found.append(
+            "Fit with the priors given here. The sample's class fractions are not priors, and using them leaves a "
+            "regret that never vanishes."
+        )
+    return found
+
+
+def tables(plan: "Plan") -> list[Table]:
+    """The classes, and whichever comparisons the plan holds."""
+    columns = {
+        "class": list(map(str, plan.classes)),
+        "prior": [f"{prior:.3g}" for prior in plan.priors],
+        "in hand": [f"{count:,}" for count in plan.in_hand],
+        "to collect": [f"{count:,}" for count in plan.more],
+    }
+    if plan.more_interval:
+        columns["90% interval"] = [_span(*interval) for interval in plan.more_interval]
+    found = [("Cases", list(columns), [list(row) for row in zip(*columns.values(), strict=True)])]
+    if plan.schemes:
+        title = f"Schemes; 'if rarer' halves the share of {_rarest(plan)} among recruits"
+        header = ["design", "measured", "screened", "cost", "regret", "regret if rarer", "screened if rarer"]
+        rows = [
+            [
+                repr(option.design),
+                *(f"{count:,.0f}" for count in (option.measured, option.screened)),
+                f"{option.cost:,.0f}" if option.cost >= 100 else f"{option.cost:.3g}",
+                *map(_figure, (option.regret, option.regret_if_rarer)),
+                f"{option.screened_if_rarer:,.0f}",
+            ]
+            for option in plan.schemes
+        ]
+        found.append((title, header, rows))
+    if plan.structures:
+        found.append(_structures(plan, plan.structures))
+    return found
+
+
+def _structures(plan: "Plan", structures: Structures) -> Table:
+    header = ["covariance", f"risk at {plan.size:,} cases", "risk without limit"]
+    rows = [
+        ["pooled (LDA)", _figure(structures.pooled_risk), _figure(structures.pooled_limit)],
+        ["separate (QDA)", _figure(structures.separate_risk), _figure(structures.separate_limit)],
+    ]
+    crossover, held_out = structures.crossover, structures.held_out
+    if crossover is None:
+        verdict = "the pilot shows no gain from separate ones" if held_out else "separate ones never win here"
+    else:
+        verdict = f"separate ones win from about {crossover:,} cases"
+        if held_out and crossover < sum(plan.in_hand) and held_out[1] >= held_out[0]:
+            verdict += " in theory, but not on the pilot's own rows"
+    if held_out:
+        header.append("held out in the pilot")
+        rows = [[*row, _figure(risk)] for row, risk in zip(rows, held_out, strict=True)]
+    return f"Covariances: {verdict}", header, rows
+
+
+def _by_class(plan: "Plan", counts: Iterable[int], more: str = "") -> str:
+    *others, last = (
+        f"{count:,}{more} of {_name(label)}" for count, label in zip(counts, plan.classes, strict=True)
+    )
+    return f"{', '.join(others)} and {last}"
+
+
+def _rarest(plan: "Plan") -> str:
+    return _name(plan.classes[int(np.argmin(plan.priors))])
+
+
+def _name(label: object) -> str:
+    return repr(label) if isinstance(label, str) else f"class {label}"
+
+
+def _span(low: int, high: int) -> str:
+    return f"{low:,}" if low == high else f"{low:,} to {high:,}"
+
+
+def _figure(number: float | None) -> str:
+    return "-" if number is None else f"{number:#.3g}"

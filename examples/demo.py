@@ -46,6 +46,5 @@ print_table(
 
 giant = np.array([[47.0, 15.0, 217.0, 15_000.0, np.nan, np.nan]])
 unusual = names[np.nanargmax(model.explain(giant).surprise)]
-print(
-    f"\nA 15 kg penguin resembles {model.predict_set(giant).sum()} of the 3 species. Most unusual: its {unusual}."
-)
+resembled = model.predict_set(giant).sum()
+print(f"\nA 15 kg penguin resembles {resembled} of the 3 species. What is most unusual is its {unusual}.")

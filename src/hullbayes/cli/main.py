@@ -26,6 +26,8 @@ _ORDER = ["fit", "predict", "evaluate", "ranges", "plan", "report"]
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run the command that the arguments name, by default those of the process, and exit."""
     if arguments is None:
+        # Arrow's own allocator holds on to memory that a stream of blocks has finished with.
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
         # Ending by an exception lets a half-written output be removed.
         signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
         warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")

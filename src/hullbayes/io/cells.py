@@ -17,6 +17,7 @@ GAPS = ("", "na", "n/a", "n.a.", "nan", "null", "<na>", "\\n", "?", ".")
 #: These are gaps among numbers, but may be categories: no symptom, a negative test.
 NUMERIC_GAPS = (*GAPS, "none", "missing", "unknown", "-", "--", "\N{EN DASH}", "\N{EM DASH}")
 
+_TELLING_CELLS = 1000
 _SPACERS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
 _OTHER_MARK = {".": ",", ",": "."}
 _PLAIN = {mark: rf"^[-+]?(\d+[{mark}]?\d*|[{mark}]\d+)([eE][-+]?\d+)?$" for mark in ".,"}
@@ -78,13 +79,20 @@ class CellRule:
         text = pc.if_else(is_gap, None, text)
         return text if _is_ascii(text) else pc.replace_substring(text, "\N{MINUS SIGN}", "-")
 
+    def first_written(self, block: Block, position: int) -> pa.Array:
+        """A column's first cells that are not gaps, enough to show what it holds."""
+        cells = self.written(block.part(0, 5 * _TELLING_CELLS), position).drop_null()
+        if len(cells) < _TELLING_CELLS < len(block):
+            cells = self.written(block, position).drop_null()
+        return cells[:_TELLING_CELLS]
+
     def holds_numbers(self, block: Block, position: int) -> bool:
         """Whether most of a column's cells, or most of its distinct values, are numbers."""
         if not pa.types.is_string(block.columns[position].type):
             return is_stored_as_numbers(block.columns[position])
+        if _cast(first := self.first_written(block, position)) is not None:
+            return len(first) > 0
         text = self.written(block, position).drop_null()
-        if _cast(text) is not None:
-            return len(text) > 0
         values, counts = pc.value_counts(text).flatten()
         # Formulas and their errors stand where numbers should be, and are reported as such.
         is_number = matches(values, f"{_ANY_NUMBER}|{_SPREADSHEET_ERROR}|^=")
@@ -211,7 +219,7 @@ def _all_numbers(text: pa.Array) -> bool:
 
 def _shown_mark(text: pa.Array) -> str | None:
     """The mark under which more of the cells are numbers. The first cells usually settle it."""
-    for cells in (text[:1000], text) if len(text) > 1000 else (text,):
+    for cells in (text[:_TELLING_CELLS], text) if len(text) > _TELLING_CELLS else (text,):
         if not any(pc.any(pc.match_substring(cells, mark)).as_py() for mark in ".,"):
             continue
         points, commas = (matches(cells, _NUMBER[mark]) for mark in ".,")

@@ -260,9 +260,9 @@ class _Reading:
         """A typed column, or the reason for leaving it out."""
         name, rule = self.table.names[position], self.rule
         screened = not self.chosen and position not in self.categorical
-        if screened and (reason := screening.objection_to_name(name, rule.written(block, position))):
+        if screened and (reason := screening.objection_on_sight(name, rule.first_written(block, position))):
             return reason
-        if not screened and rule.categories(block, position).null_count == len(block):
+        if not screened and not len(rule.first_written(block, position)) and self._is_empty(block, position):
             raise InputError(f"{self.table.name}: the column {name!r} is empty, so it cannot be a feature.")
         if (self.chosen and self.numeric_only) or (
             position not in self.categorical and rule.holds_numbers(block, position)
@@ -273,12 +273,8 @@ class _Reading:
             self._note_gap_codes(name, values)
             return pa.array(values, mask=np.isnan(values))
         categories = rule.categories(block, position)
-        if screened:
-            merged = respell(categories, loose)
-            if reason := screening.objection_to_categories(name, categories, labels):
-                return reason
-            if len(merged.dictionary) == 1:
-                return "it has a single value"
+        if screened and (reason := screening.objection_to_categories(name, categories, labels)):
+            return reason
         if self.numeric_only:
             return "it is not numeric"
         if len(categories.dictionary) > MAX_CATEGORIES:
@@ -287,6 +283,9 @@ class _Reading:
                 f"limit is {MAX_CATEGORIES:,} categories. Leave it out, or group its values."
             )
         return self._one_spelling_each(block, position, categories).dictionary_decode()
+
+    def _is_empty(self, block: Block, position: int) -> bool:
+        return bool(self.rule.categories(block, position).null_count == len(block))
 
     def _numbers(self, block: Block, position: int) -> FloatArray:
         try:

@@ -8,13 +8,14 @@ import pyarrow.compute as pc
 
 from hullbayes.arrays import FloatArray, IntArray
 from hullbayes.io.cells import matches
+from hullbayes.io.spelling import loose
 
 #: The most categories that a text column may have and still be used by default.
 MANY_CATEGORIES = 50
 
 _IDENTIFIER_WORDS = {"id", "uuid", "guid", "identifier", "rowid", "rownames", "objectid", "fid"}
-_NUMBERING_WORDS = {"no", "nr", "num", "number", "code", "key", "index", "idx", "row", "serial", "record"}
-_NUMBERING_WORDS |= {"subject", "patient", "participant", "specimen", "sample", "case", "tag", "ring"}
+_NUMBERING_WORDS = {"no", "nr", "num", "number", "code", "key", "index", "idx", "serial"}
+_NUMBERED_THINGS = {"subject", "patient", "participant", "specimen", "sample", "case", "record", "row", "tag"}
 _DATE_WORDS = {"date", "datetime", "timestamp", "datum", "fecha", "dob"}
 _REMARK_WORDS = {"comment", "comments", "note", "notes", "remark", "remarks", "description"}
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -25,11 +26,11 @@ _DATE = (
 _WITH_UNIT = r"^([$€£] ?-?[\d.,]+|-?[\d.,]+ ?[\pL%°$€£/]{1,6})$"
 
 
-def objection_to_name(name: str, written: pa.Array) -> str | None:
-    """A reason to leave a column out that needs none of its cells to be valid."""
+def objection_on_sight(name: str, cells: pa.Array) -> str | None:
+    """A reason to leave a column out that shows in its name and first cells, valid or not."""
     if not name or re.fullmatch(r"Unnamed: \d+|__index_level_\d+__|__null_dask_index__", name):
         return "it has no name"
-    words, cells = _words(name), written.drop_null()[:1000]
+    words = _words(name)
     if not len(cells):
         return None
     # An ID with decimals is an inner diameter.
@@ -60,12 +61,16 @@ def objection_to_numbers(name: str, values: FloatArray, labels: IntArray) -> str
     span = distinct[-1] - distinct[0] + 1
     steps = np.diff(values)
     # A counter may restart in each group, be shuffled, or have lost some of its rows.
-    counts_rows = len(distinct) >= 8 and (steps == 1).mean() >= 0.8
+    restarts = values[1:][steps < 0]
+    starts_from_one = not restarts.size or np.median(restarts) <= 1
+    counts_rows = len(distinct) >= 8 and (steps == 1).mean() >= 0.8 and starts_from_one
     is_shuffled = all_differ and len(values) >= 12 and span <= 1.1 * len(values)
     is_thinned = len(values) >= 30 and (steps > 0).all() and span <= 5 * len(values)
     if counts_rows or is_shuffled or is_thinned:
         return "a row counter"
-    if words & _NUMBERING_WORDS and "of" not in words and (all_differ or words <= _NUMBERING_WORDS):
+    numbers_things = words & _NUMBERED_THINGS and words <= _NUMBERED_THINGS | _NUMBERING_WORDS
+    numbers_rows = words & _NUMBERING_WORDS and "of" not in words and all_differ
+    if len(distinct) >= 5 and (numbers_things or numbers_rows):
         return "an identifier"
     if (
         all_differ
@@ -85,6 +90,9 @@ def objection_to_categories(name: str, categories: pa.DictionaryArray, labels: I
     observed = categories.is_valid().to_numpy(zero_copy_only=False)
     if reason := _uninformative(codes, len(levels), labels[observed]):
         return reason
+    spellings = levels[:10].to_pylist()
+    if len(set(map(loose, spellings))) == 1 and len(spellings[0]) > 2:
+        return "it has a single value"
     words = _words(name)
     n_words = pc.mean(pc.count_substring(levels, " ")).as_py() + 1
     used_once = (np.bincount(codes) == 1).mean()
@@ -95,7 +103,7 @@ def objection_to_categories(name: str, categories: pa.DictionaryArray, labels: I
     if len(levels) > min(MANY_CATEGORIES, max(len(codes) / 5, min(5, len(codes) / 2))):
         if matches(levels, _WITH_UNIT).mean() > 0.9:
             return f"numbers with a unit, such as {levels[0].as_py()!r}; remove the unit to use them"
-        return f"an identifier or free text, with {len(levels):,} different values"
+        return f"text with {len(levels):,} different values, like an identifier"
     return None
 
 

@@ -24,7 +24,7 @@ Result = TypeVar("Result")
 
 # One thread reads for all, and each block in flight takes memory.
 _MOST_THREADS = 4
-_MOST_PROBABILITIES_PER_BLOCK = 500_000
+_MOST_ANSWERS_PER_BLOCK = 120_000
 
 
 @dataclass
@@ -58,7 +58,7 @@ def write_predictions(
             tally.empty += len(read) - len(block)
             tally.with_gaps += int((n_gaps > 0).sum())
             tally.unmeasured += int((n_gaps == values.shape[1]).sum())
-            n_rows = _MOST_PROBABILITIES_PER_BLOCK // n_classes
+            n_rows = _MOST_ANSWERS_PER_BLOCK // (n_classes + 1)
             for start in range(0, max(len(block), 1), n_rows):
                 yield block.part(start, n_rows), values[start : start + n_rows]
 

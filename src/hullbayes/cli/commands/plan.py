@@ -18,7 +18,7 @@ from hullbayes.cli.options import (
     OptionalLabel,
     OptionalTable,
     Seed,
-    _assignment,
+    parse_assignment,
     class_named,
 )
 from hullbayes.cli.printing import print_json, say, tell
@@ -314,7 +314,7 @@ def _by_class(texts: list[str] | None, classes: Sequence[str], option: str, defa
         try:
             label, number = None, float(text)
         except ValueError:
-            name, number = _assignment(text, option, f"NUMBER or CLASS=NUMBER, such as {classes[0]}=20")
+            name, number = parse_assignment(text, option, f"NUMBER or CLASS=NUMBER, such as {classes[0]}=20")
             label = class_named(name, classes, option)
         if label in numbers:
             raise InputError(

@@ -59,6 +59,14 @@ def test_a_closed_pipe_ends_quietly(files):
         assert (process.stderr.read(), process.wait()) == (b"", 0)
 
 
+def test_fitting_goes_on_when_nobody_reads_the_messages(tmp_path):
+    arguments = ["fit", penguins_path(), "--label", "species", "--model", "gaussian", "-o", tmp_path / "m"]
+    with subprocess.Popen([*COMMAND, *arguments], **PIPES) as process:
+        process.stderr.close()
+        assert process.wait() == 0
+    assert (tmp_path / "m").exists()
+
+
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_being_stopped_leaves_the_old_output_alone(files, tmp_path, stop):
     output = tmp_path / "out.csv"

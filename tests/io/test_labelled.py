@@ -74,6 +74,7 @@ def test_a_column_that_is_no_measurement_is_left_out(read, name, cells, reason):
         ("number of eggs", RNG.integers(0, 5, N)),
         ("NO", RNG.random(N).round(2)),
         ("pipe ID", RNG.random(N).round(2)),
+        ("mass", ["0181", *RNG.integers(170, 230, N - 1)]),
         ("NO2", RNG.integers(10, 40, N)),
         ("case", RNG.integers(0, 2, N)),
         ("age", np.add.outer([20, 31, 25, 44, 38, 27], np.arange(10)).ravel()),
@@ -98,6 +99,11 @@ def test_the_user_overrides_the_choice(read):
     assert read(text, features=["K", "x"]).names == read(text, features=["k,x"]).names == ["k", "x"]
     with pytest.raises(InputError, match="cannot also be a feature"):
         read(text, features=["class"])
+
+
+def test_a_chosen_column_with_units_does_not_become_categories(read):
+    with pytest.raises(InputError, match="row 2, column 'k': '0 mm' is not a number"):
+        read(table(k=[f"{n} mm" for n in range(N)]), features=["k"])
 
 
 def test_numbers_only_and_extra_columns():

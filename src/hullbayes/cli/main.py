@@ -15,7 +15,7 @@ import typer
 
 import hullbayes
 from hullbayes.cli import commands
-from hullbayes.cli.printing import tell
+from hullbayes.cli.printing import discard, tell
 from hullbayes.errors import InputError
 
 BAD_INPUT = 2
@@ -90,7 +90,10 @@ def _adapted(command: Callable[..., None]) -> Callable[..., None]:
         bundled = {
             name: bundles[name](**{field: given.pop(field) for field in fields[name]}) for name in bundles
         }
-        _reporting_errors(lambda: command(**given, **bundled))
+        status, message = _attempt(lambda: command(**given, **bundled))
+        if status:
+            tell(message)
+            raise typer.Exit(status)
 
     run.__doc__ = command.__doc__
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
@@ -100,31 +103,22 @@ def _adapted(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-def _reporting_errors(work: Callable[[], None]) -> None:
+def _attempt(work: Callable[[], None]) -> tuple[int, str]:
+    """The exit status and message. Returning them drops the traceback, which closes any progress bar."""
     try:
         work()
         sys.stdout.flush()
     except BrokenPipeError:
-        _discard_output()
+        discard(sys.stdout)
     except InputError as error:
-        _fail(str(error))
+        return BAD_INPUT, f"Error: {error}"
     except OSError as error:
-        if error.filename is None:
-            _discard_output()
-        _fail(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
+        if error.filename is not None:
+            return BAD_INPUT, f"Error: {error.filename}: {error.strerror}."
+        discard(sys.stdout)
+        return BAD_INPUT, f"Error: {error.strerror or error}."
     except MemoryError:
-        _fail("There is not enough memory for this table. Use fewer rows or columns.")
+        return BAD_INPUT, "Error: There is not enough memory for this table. Use fewer rows or columns."
     except KeyboardInterrupt:
-        tell("Interrupted.")
-        raise typer.Exit(INTERRUPTED) from None
-
-
-def _fail(message: str) -> NoReturn:
-    tell(f"Error: {message}")
-    raise typer.Exit(BAD_INPUT)
-
-
-def _discard_output() -> None:
-    """Python flushes standard output on the way out, and would complain a second time."""
-    if sys.stdout is sys.__stdout__:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return INTERRUPTED, "Interrupted."
+    return 0, ""

@@ -57,7 +57,8 @@ class ModelOptions:
                 f"{data.source}: every row has the label {data.classes[0]!r}. A classifier needs at least "
                 "two classes; is this the right --label column?"
             )
-        settings = self._own_settings(name) | {
+        settings: dict[str, Any] = {
+            **self._own_settings(name),
             "priors": decision.priors(data.classes),
             "costs": decision.costs(data.classes),
             "categorical": data.categorical or None,

@@ -105,7 +105,7 @@ class DecisionOptions:
         """The priors by class, as the classifiers take them."""
         priors = {}
         for text in self.prior or ():
-            name, share = _assignment(text, "--prior", "CLASS=P, such as ill=0.1")
+            name, share = parse_assignment(text, "--prior", "CLASS=P, such as ill=0.1")
             if (label := class_named(name, classes, "--prior")) in priors:
                 raise InputError(f"--prior names {label!r} twice.")
             priors[label] = share
@@ -115,7 +115,7 @@ class DecisionOptions:
         """The costs by true and called class, as the classifiers take them."""
         costs = {}
         for text in self.cost or ():
-            names, cost = _assignment(text, "--cost", "TRUE:CALLED=C, such as ill:well=5")
+            names, cost = parse_assignment(text, "--cost", "TRUE:CALLED=C, such as ill:well=5")
             if (pair := _class_pair(names, classes)) in costs:
                 raise InputError(f"--cost names {names!r} twice.")
             costs[pair] = cost
@@ -148,7 +148,8 @@ def _class_pair(names: str, classes: Sequence[str]) -> tuple[str, str]:
     raise problem
 
 
-def _assignment(text: str, option: str, form: str) -> tuple[str, float]:
+def parse_assignment(text: str, option: str, form: str) -> tuple[str, float]:
+    """Split NAME=NUMBER, where the number may be a percentage or a fraction. `form` is an example."""
     from fractions import Fraction
 
     name, _, number = text.rpartition("=")

@@ -3,16 +3,26 @@
 import dataclasses
 import json
 import math
+import os
 import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TextIO
 
 
 def tell(message: str) -> None:
     """Write a message to standard error."""
-    print(_printable(message), file=sys.stderr)
+    try:
+        print(_printable(message), file=sys.stderr)
+    except BrokenPipeError:  # Nobody is listening, but the work still has to be done.
+        discard(sys.stderr)
+
+
+def discard(stream: TextIO) -> None:
+    """Silence a stream that has failed. Python flushes it on the way out, and would complain again."""
+    if stream in (sys.__stdout__, sys.__stderr__):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def say(text: str = "") -> None:

@@ -3,6 +3,7 @@
 import os
 import secrets
 import shutil
+import stat
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -17,15 +18,13 @@ AnyPath = str | os.PathLike[str]
 def check_output(path: AnyPath, inputs: Iterable[AnyPath | None] = ()) -> None:
     """Refuse an output that is one of the inputs or has nowhere to go. Call it before long work."""
     path = Path(path)
-    if str(path) == "-":
-        return
-    if path.is_dir():
+    if path.is_dir() and str(path) != "-":
         raise InputError(f"The output {path} is a folder. Give the name of a file.")
     if not path.resolve().parent.is_dir():
         raise InputError(f"Cannot write {path}, because there is no folder {path.parent}.")
     for source in inputs:
         if source is not None and _would_overwrite(path, Path(source)):
-            raise InputError(f"The output {path} would overwrite an input. Choose another name.")
+            raise InputError(f"The output would overwrite an input, {source}. Choose another name.")
 
 
 @contextmanager
@@ -39,8 +38,9 @@ def atomic_output(path: AnyPath, inputs: Iterable[AnyPath | None] = ()) -> Itera
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
         return
-    if Path(path).exists() and not Path(path).is_file():
-        with open(path, "wb") as device:
+    names_a_stream = str(path) in ("/dev/stdout", "/dev/stderr") or Path(path).parent == Path("/dev/fd")
+    if names_a_stream or (Path(path).exists() and not Path(path).is_file()):
+        with open(path, "ab") as device:
             yield device
         return
     target = Path(path).resolve()  # A link keeps pointing at the new contents.
@@ -66,9 +66,10 @@ def atomic_output(path: AnyPath, inputs: Iterable[AnyPath | None] = ()) -> Itera
 
 def _would_overwrite(output: Path, source: Path) -> bool:
     if source.is_dir():
-        return source.resolve() in output.resolve().parents
+        return str(output) != "-" and source.resolve() in output.resolve().parents
     try:
-        status = os.fstat(sys.stdin.fileno()) if str(source) == "-" else source.stat()
-        return output.is_file() and os.path.samestat(output.stat(), status)
-    except OSError:  # A source that does not exist is reported when it is read.
+        read = os.stat(sys.stdin.fileno() if str(source) == "-" else source)
+        written = os.stat(sys.stdout.fileno() if str(output) == "-" else output)
+    except OSError:  # A new output overwrites nothing, and a missing source is reported when it is read.
         return False
+    return stat.S_ISREG(written.st_mode) and os.path.samestat(read, written)

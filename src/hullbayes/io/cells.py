@@ -232,4 +232,4 @@ def _grouping_is_habitual(text: pa.Array, grouped: BoolArray, mark: str) -> bool
     """Whether the cells such as 3,750 are written like the rest of their column, and so are no slip."""
     has_decimals = matches(text, f"[{mark}]")
     ungrouped_thousands = matches(text, r"^[-+]?\d{4}").any()
-    return not ungrouped_thousands and (has_decimals[grouped].any() or not has_decimals.any())
+    return not ungrouped_thousands and bool(has_decimals[grouped].any() or not has_decimals.any())

@@ -65,7 +65,7 @@ def decode(node: Any, fetch: Callable[[str], NDArray[Any]]) -> Any:
 
 
 def _encode_kind(value: Any, store: Callable[[NDArray[Any]], str]) -> dict[str, Any]:
-    cls = type(value)
+    cls: type = type(value)
     kind = next((kind for kind, registered in KINDS.items() if registered is cls), None)
     if kind is None:
         raise InputError(

@@ -277,6 +277,9 @@ class _Reading:
             return reason
         if self.numeric_only:
             return "it is not numeric"
+        if position not in self.categorical and screening.are_numbers_with_a_unit(categories.dictionary):
+            problem = "is not a number. Remove the unit from the column, or name it with --categorical."
+            rule.refuse(block, position, as_mask(categories.is_valid()), problem)
         if len(categories.dictionary) > MAX_CATEGORIES:
             raise InputError(
                 f"{self.table.name}: {name!r} has {len(categories.dictionary):,} different values, and the "

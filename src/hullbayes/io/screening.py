@@ -38,7 +38,8 @@ def objection_on_sight(name: str, cells: pa.Array) -> str | None:
         return "an identifier"
     if matches(cells, _DATE).mean() > 0.5 and not matches(cells, r"^\d{1,3}(\.\d{3})+(,\d*)?$").any():
         return "a date or time"
-    if matches(cells, r"^0\d+$").any() and matches(cells, r"^\d+$").all() and len(cells.unique()) > 1:
+    width = len(cells[0].as_py())
+    if matches(cells, r"^0\d+$").any() and width < 100 and matches(cells, rf"^\d{{{width}}}$").all():
         return "a code with leading zeros"
     return None
 
@@ -100,11 +101,16 @@ def objection_to_categories(name: str, categories: pa.DictionaryArray, labels: I
         return "free text"
     if name.casefold().endswith("name") and matches(levels, r"\d").all():
         return "an identifier"
+    if are_numbers_with_a_unit(levels):
+        return f"numbers with a unit, such as {levels[0].as_py()!r}; remove the unit to use them"
     if len(levels) > min(MANY_CATEGORIES, max(len(codes) / 5, min(5, len(codes) / 2))):
-        if matches(levels, _WITH_UNIT).mean() > 0.9:
-            return f"numbers with a unit, such as {levels[0].as_py()!r}; remove the unit to use them"
         return f"text with {len(levels):,} different values, like an identifier"
     return None
+
+
+def are_numbers_with_a_unit(levels: pa.Array) -> bool:
+    """Whether these are measurements such as 12 mm or 5%, and not a few categories such as 1st and 2nd."""
+    return len(levels) > 12 and bool(matches(levels, _WITH_UNIT).mean() > 0.9)
 
 
 def _uninformative(codes: IntArray, n_distinct: int, labels: IntArray) -> str | None:

@@ -181,6 +181,10 @@ class Gauge:
             return float(1 - (body.query_mesh.normals @ body.frame.local(self._centre[None])[0]).max())
         return float(1 - Gauge(body, body.frame.origin)(self._centre[None])[0])
 
+    @property
+    def seconds_per_query(self) -> float:
+        return self._cloud.seconds_per_query
+
     def __call__(self, queries: FloatArray) -> FloatArray:
         if self._climber:
             return self._climber.climb(queries)[0]

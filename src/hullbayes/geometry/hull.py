@@ -14,6 +14,7 @@ from hullbayes.geometry.body import MESHED_RANK, Body, Gauge, find_body
 from hullbayes.geometry.checks import as_centre, as_column_indices, as_points, as_queries, require_count
 from hullbayes.geometry.lazy import lazy
 from hullbayes.geometry.patterns import PatternCache, group_by_pattern
+from hullbayes.geometry.star import star_of_body
 
 
 class Facets(NamedTuple):
@@ -137,11 +138,8 @@ class Hull:
             raise InputError(f"The standard error to aim for must be positive, not {se}.")
         if self.rank <= MESHED_RANK and (exact := self._body.exact_log_volume()) is not None:
             return exact, 0.0
-        body = self._body
-        log_volume, error = volume.estimate_log_volume(
-            Gauge(body, body.frame.origin).with_gradients, body.local, se
-        )
-        return log_volume + body.frame.log_unit_volume(), error
+        generator = np.random.default_rng(0)
+        return volume.estimate_log_volume(star_of_body(self._body, generator, 64), se, generator)
 
     def sample(self, n: int, random_state: int | np.random.Generator | None = 0) -> FloatArray:
         """Uniform draws from the hull, (n, d): exact where the volume is, and otherwise by Markov chains."""
@@ -156,7 +154,7 @@ class Hull:
             for slot in range(self.rank):
                 local += weights[:, slot, None] * body.local[corners[:, slot]]
             return body.frame.data(local)
-        raise NotImplementedError
+        return volume.draw(star_of_body(body, generator, 64), n, generator)
 
     def shadow(self, columns: ArrayLike) -> "Hull":
         """The hull of some of the columns, given as positions or as a mask. It inherits the centre."""
@@ -227,7 +225,7 @@ class Hull:
     @lazy
     def _log_volume(self) -> tuple[float, float]:
         exact = self._body.exact_log_volume()
-        return (exact, 0.0) if exact is not None else self.estimate_log_volume(0.01)
+        return (exact, 0.0) if exact is not None else self.estimate_log_volume(volume.usual_se(self.rank))
 
     def _check_centre(self) -> None:
         frame, centre = self._body.frame, self._centre

@@ -9,6 +9,7 @@ import numpy as np
 from hullbayes.arrays import FloatArray
 from hullbayes.geometry import polygon
 from hullbayes.geometry.hull import Hull, require_alike
+from hullbayes.geometry.intersection import log_common_volume
 
 
 class Overlap(NamedTuple):
@@ -19,17 +20,47 @@ class Overlap(NamedTuple):
 
 
 def overlap(a: Hull, b: Hull) -> Overlap:
+    """The volume of the intersection: exact up to rank 4 and for modest hulls of rank 5, else estimated.
+
+    Flat hulls with the same span are measured within it, as `Hull.volume` is. Hulls with different
+    spans, like hulls that are apart or only touch, share no volume.
+
+    >>> square = Hull([[0, 0], [2, 0], [0, 2], [2, 2]])
+    >>> overlap(square, Hull([[1, 1], [5, 1], [1, 5]]))
+    Overlap(volume=1.0, se=0.0)
+    >>> overlap(square, Hull([[0, 0], [2, 2]]))
+    Overlap(volume=0.0, se=0.0)
+    """
     require_alike([a, b])
     if a.dimension == a.rank == b.rank == 2:
         return Overlap(float(polygon.common_areas([a.outline(), b.outline()])[0, 1]), 0.0)
-    raise NotImplementedError
+    if not _share_a_span(a, b):
+        return Overlap(0.0, 0.0)
+    if a.rank == 0:
+        return Overlap(1.0, 0.0)
+    for inner, outer in ((a, b), (b, a)):
+        if outer.contains(inner.vertices[:8]).all() and outer.contains(inner.vertices).all():
+            return _whole(inner)
+    log_volume, se = log_common_volume(a._body, b._body)
+    with np.errstate(over="ignore"):
+        volume = float(np.exp(log_volume))
+    return Overlap(volume, se and volume * se)
+
+
+def _whole(hull: Hull) -> Overlap:
+    return Overlap(hull.volume, hull.log_volume_se and hull.volume * hull.log_volume_se)
+
+
+def _share_a_span(a: Hull, b: Hull) -> bool:
+    if a.rank != b.rank or a.rank == a.dimension:
+        return a.rank == b.rank
+    return bool(a._body.frame.on_span(b.vertices).all() or b._body.frame.on_span(a.vertices).all())
 
 
 def pairwise_overlaps(hulls: Iterable[Hull]) -> tuple[FloatArray, FloatArray]:
     """The (k, k) volumes that `overlap` gives, and their standard errors. The diagonal is each hull's own."""
     hulls = require_alike(hulls)
-    volumes = np.diag([hull.volume for hull in hulls])
-    errors = np.diag([hull.log_volume_se and hull.volume * hull.log_volume_se for hull in hulls])
+    volumes, errors = map(np.diag, np.transpose([_whole(hull) for hull in hulls]))
     polygons = [index for index, hull in enumerate(hulls) if hull.dimension == hull.rank == 2]
     if polygons:
         volumes[np.ix_(polygons, polygons)] += polygon.common_areas([hulls[i].outline() for i in polygons])

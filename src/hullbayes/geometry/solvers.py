@@ -32,10 +32,14 @@ class Cloud:
         self._n_points = n_points
 
     @property
-    def chunk_rows(self) -> int:
-        """About as many queries as take a few hundredths of a second."""
+    def seconds_per_query(self) -> float:
+        """A nominal figure for sizing work, from the sizes alone."""
         n_points, dimension = self._points.shape
-        return max(1, int(2e8 / ((n_points + 500) * dimension * min(dimension + 4, n_points))))
+        return 1e-10 * (n_points + 20 * dimension + 200) * (dimension + 4) * min(dimension + 2, n_points)
+
+    @property
+    def chunk_rows(self) -> int:
+        return max(1, int(0.03 / self.seconds_per_query))
 
     def contains(self, queries: FloatArray, tolerance: float) -> BoolArray:
         return self._run_wolfe(self._in_radii(queries), tolerance / self.radius, _DECIDE)[0] == 0

@@ -1,0 +1,92 @@
+"""The volume that two bodies with one span have in common."""
+
+import numpy as np
+
+from hullbayes.arrays import FloatArray
+from hullbayes.compiled import kernel_input
+from hullbayes.geometry import volume
+from hullbayes.geometry.body import MESHED_RANK, Body, Gauge
+from hullbayes.geometry.frame import BOUNDARY, fit_frame
+from hullbayes.geometry.mesh import triangulate
+from hullbayes.geometry.star import Star, rounded
+
+_MOST_FACETS = 600_000
+_MOST_PLANES_IN_RANK_5 = 1500
+
+
+def log_common_volume(a: Body, b: Body) -> tuple[float, float]:
+    """The logarithm of the volume, measured in the shared span, and its standard error."""
+    centre = _common_point(a, b)
+    if centre is None:
+        return -np.inf, 0.0
+    if a.rank <= MESHED_RANK and (exact := _exact(a, b, centre)) is not None:
+        return exact, 0.0
+    # Start from the shape that a product of Gaussians with the two bodies' covariances would have.
+    a_to_b = a.frame.from_local @ b.frame.to_local
+    axes, stretches, _ = np.linalg.svd(a_to_b)
+    star = Star([a, b], a.frame.local(centre[None])[0], (axes / np.hypot(1, stretches)).T)
+    generator = np.random.default_rng(0)
+    star = rounded(star, generator, 128 + 16 * a.rank, 20)
+    return volume.estimate_log_volume(star, volume.usual_se(a.rank), generator)
+
+
+def _common_point(a: Body, b: Body) -> FloatArray | None:
+    """A point well inside both bodies, or None if they are apart or only touch."""
+    if (a.points.min(axis=0) > b.points.max(axis=0) + a.frame.thickness).any():
+        return None
+    if (b.points.min(axis=0) > a.points.max(axis=0) + b.frame.thickness).any():
+        return None
+    shares = np.linspace(0, 1, 9)[:, None]
+    between = a.frame.origin + shares * (b.frame.origin - a.frame.origin)
+    gauges = _worse_gauge(a, b, between)
+    if gauges.min() < 0.9:
+        return between[gauges.argmin()]
+
+    from scipy.optimize import linprog
+
+    # Shrink both about their origins as far as leaves a point in common. Work in the smaller one's frame.
+    if b.frame.log_unit_volume() < a.frame.log_unit_volume():
+        a, b = b, a
+    n_a, n_b = len(a.points), len(b.points)
+    in_a = np.repeat([1.0, 0.0], [n_a, n_b])
+    steps = np.concatenate([a.local, -a.frame.local(b.points, b.frame.origin)])
+    gap = a.frame.local(b.frame.origin[None])[0]
+    least = linprog(in_a, A_eq=np.vstack([steps.T, 2 * in_a - 1]), b_eq=np.append(gap, 0))
+    if least.x is None:
+        return None
+    point = a.frame.data(least.x[:n_a] @ a.local)
+    margin = 4 * max(a.frame.tolerance, b.frame.tolerance)
+    return point if _worse_gauge(a, b, point[None])[0] < 1 - margin else None
+
+
+def _worse_gauge(a: Body, b: Body, points: FloatArray) -> FloatArray:
+    return np.maximum(Gauge(a, a.frame.origin)(points), Gauge(b, b.frame.origin)(points))
+
+
+def _exact(a: Body, b: Body, centre: FloatArray) -> float | None:
+    """By duality: the facets of the hull of both bodies' normals are the vertices of the common part."""
+    normals = []
+    for body in (a, b):
+        if body.mesh is None:
+            return None
+        own = body.mesh.distinct_normals()
+        own = own / (1 - own @ body.frame.local(centre[None])[0])[:, None]
+        normals.append(own @ (a.frame.from_local @ body.frame.to_local).T)
+    planes = np.concatenate(normals)
+    if a.rank == 5 and len(planes) > _MOST_PLANES_IN_RANK_5:
+        return None
+    # A linear change of coordinates, which keeps the origin inside, makes the normals round.
+    planes, stretch = np.linalg.qr(planes)
+    dual = triangulate(kernel_input(planes * len(planes) ** 0.5), BOUNDARY, _MOST_FACETS)
+    if dual is None:
+        return None
+    vertices = dual.distinct_normals()
+    frame = fit_frame(vertices)
+    # Many vertices share each face, so the threshold must be well above their rounding.
+    for tolerance in (BOUNDARY, 100 * BOUNDARY):
+        if frame.rank == a.rank and (mesh := triangulate(frame.local(vertices), tolerance, _MOST_FACETS)):
+            log_stretch = np.log(np.abs(stretch.diagonal()) / len(planes) ** 0.5).sum()
+            return float(
+                mesh.log_volume() + frame.log_unit_volume() - log_stretch + a.frame.log_unit_volume()
+            )
+    return None

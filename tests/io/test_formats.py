@@ -104,6 +104,17 @@ def test_a_saved_form_reads_as_pandas_reads_the_clean_file(read, form):
     assert data.labels.tolist() == FRAME.species.tolist()
 
 
+@pytest.mark.parametrize(
+    "title", ["Report,2024\n\n", "Birds, as measured\n", "# by,me\n# on,Monday\n", "\n" * 500]
+)
+def test_a_title_as_wide_as_the_table_is_not_its_header(read, title):
+    assert read(title + "class,x\na,1.5\na,2.5\nb,3.5\n").values.ravel().tolist() == [1.5, 2.5, 3.5]
+
+
+def test_a_single_column_may_have_decimal_commas(read):
+    assert read("x\n1,5\nNA\n2,5\n", label=None).features["x"].to_pylist() == [1.5, None, 2.5]
+
+
 def test_commas_in_names_and_numbers_do_not_hide_the_semicolons(read):
     data = read("Art;Länge, mm;Tiefe, mm\nA;39,1;18,7\nB;40,2;17,1\nB;41,0;16,5\n".encode("cp1252"), "art")
     assert data.features.to_pydict() == {"Länge, mm": [39.1, 40.2, 41.0], "Tiefe, mm": [18.7, 17.1, 16.5]}

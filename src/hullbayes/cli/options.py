@@ -23,6 +23,12 @@ Table = Annotated[Path, _TABLE]
 OptionalTable = Annotated[Path | None, _TABLE]
 Label = Annotated[str, _LABEL]
 OptionalLabel = Annotated[str | None, _LABEL]
+Group = Annotated[
+    str | None,
+    typer.Option(
+        "--group", metavar="COLUMN", help="A column naming the subject, whose rows then share a fold."
+    ),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Seed = Annotated[int, typer.Option("--seed", min=0, max=2**32 - 1, metavar="N", help="The random seed.")]
 

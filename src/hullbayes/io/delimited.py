@@ -6,9 +6,9 @@ import io
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice
 from typing import IO
 
 import charset_normalizer
@@ -23,11 +23,12 @@ from hullbayes.io.table import HEAD_ROWS, Block, Conventions, Record, Table, fin
 
 BLOCK_CHARACTERS = 2**21
 SAMPLE_CHARACTERS = 2**14
+_FEWEST_HEAD_ROWS = 20
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 SEPARATORS = ",;\t|"
 
 
-def read_delimited(file: IO[bytes], name: str, conventions: Conventions) -> Table:
+def read_delimited(file: IO[bytes], name: str, conventions: Conventions, expected: Sequence[str]) -> Table:
     """Open a seekable file of delimited text."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
     encoding = conventions.encoding or _detect_encoding(file, name)
@@ -39,7 +40,7 @@ def read_delimited(file: IO[bytes], name: str, conventions: Conventions) -> Tabl
     except LookupError:
         raise InputError(f"{encoding!r} is not an encoding. Try utf-8, utf-16 or cp1252.") from None
     splitter = _Splitter(text, name, conventions.separator)
-    header, blocks = splitter.split()
+    header, blocks = splitter.split(expected)
     return Table(name, header, blocks, "doubtful" if splitter.separator == ";" else "usual", n_blocks)
 
 
@@ -62,6 +63,8 @@ def _detect_encoding(file: IO[bytes], name: str) -> str:
 
 
 def _detect_separator(sample: str) -> str:
+    if re.fullmatch(r"[^,;\t|\r\n]+([\r\n]+(-?\d+,\d+|[^,;\t|\r\n]+))+[\r\n]*", sample):
+        return ";"  # A single column, whose commas are decimal marks.
     present = [separator for separator in SEPARATORS if separator in sample]
     if len(present) > 1:
         from clevercsv import Detector
@@ -86,12 +89,14 @@ class _Splitter:
         if len(self.separator.encode()) != 1 or self.separator in '"\r\n':
             raise InputError(f"The separator must be one plain character or 'tab', not {separator!r}.")
 
-    def split(self) -> tuple[list[str], Iterator[Block]]:
+    def split(self, expected: Sequence[str]) -> tuple[list[str], Iterator[Block]]:
         """The header, and the blocks below it."""
-        head = list(self._records(self.start))
-        while len(head) < 20 and (more := self._read(SAMPLE_CHARACTERS)):
-            head += self._records(more)
-        position, header = find_header(self.name, head[:HEAD_ROWS])
+        head: list[Record] = []
+        for text in chain([self.start], iter(lambda: self._read(SAMPLE_CHARACTERS), "")):
+            head = list(dropwhile(lambda record: is_blank(record[1]), chain(head, self._records(text))))
+            if len(head) >= _FEWEST_HEAD_ROWS:
+                break
+        position, header = find_header(self.name, head[:HEAD_ROWS], expected)
         written, body = head[position][1], head[position + 1 :]
         # Every row may end in spare separators that the header lacks, or the other way round.
         lengths = Counter(len(cells) for _, cells in islice(body, HEAD_ROWS) if not is_blank(cells))

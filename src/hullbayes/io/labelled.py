@@ -50,9 +50,9 @@ class LabelledData:
     source: str
     label: str | None
     features: pa.Table
-    labels: NDArray[np.str_]
+    labels: NDArray[np.object_]
     row_numbers: IntArray
-    extra: dict[str, NDArray[np.str_]]
+    extra: dict[str, NDArray[np.object_]]
     left_out: dict[str, str]
     notes: list[str]
 
@@ -69,7 +69,7 @@ class LabelledData:
     @cached_property
     def classes(self) -> list[str]:
         """The distinct labels, in the order of a fitted model's `classes_`."""
-        return np.unique(self.labels).tolist()
+        return sorted(set(self.labels))
 
     @cached_property
     def values(self) -> FloatArray:
@@ -96,10 +96,9 @@ def read_labelled(
     >>> data.values.shape, data.left_out["year"]
     ((344, 4), 'a date or time')
     """
-    conventions = conventions or Conventions()
-    with open_table(path, conventions) as table:
-        reading = _Reading(table, conventions, selection or Selection(), numeric_only)
-        return reading.read(label, extra)
+    selection, conventions = selection or Selection(), conventions or Conventions()
+    with open_table(path, conventions, [label] if label else selection.features) as table:
+        return _Reading(table, conventions, selection, numeric_only).read(label, extra)
 
 
 class _Reading:
@@ -306,6 +305,6 @@ class _Reading:
             self.notes.append(f"{name!r} holds {lowest:g}. If that means a gap, pass --missing={lowest:g}.")
 
 
-def _as_strings(categories: pa.DictionaryArray) -> NDArray[np.str_]:
-    levels = np.array([*categories.dictionary.to_pylist(), ""], dtype=np.str_)
+def _as_strings(categories: pa.DictionaryArray) -> NDArray[np.object_]:
+    levels = np.array([*categories.dictionary.to_pylist(), ""], dtype=object)
     return levels[categories.indices.fill_null(-1).to_numpy()]

@@ -5,7 +5,7 @@ import shutil
 import sys
 import tempfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, cast
@@ -17,8 +17,11 @@ STANDARD_INPUT = "-"
 
 
 @contextmanager
-def open_table(path: Path | str, conventions: Conventions) -> Iterator[Table]:
-    """Open delimited text (gzipped or not), an Excel workbook or Parquet. The path "-" is standard input."""
+def open_table(path: Path | str, conventions: Conventions, expected: Sequence[str] = ()) -> Iterator[Table]:
+    """Open delimited text (gzipped or not), an Excel workbook or Parquet.
+
+    The path "-" is standard input. Any `expected` column names help to find the header below titles.
+    """
     name = "standard input" if str(path) == STANDARD_INPUT else str(path)
     with ExitStack() as stack:
         if Path(path).is_dir():
@@ -34,19 +37,19 @@ def open_table(path: Path | str, conventions: Conventions) -> Iterator[Table]:
             shutil.copyfileobj(file, copy)
             file = copy
         try:
-            yield _read(file, name, conventions)
+            yield _read(file, name, conventions, expected)
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise InputError(f"{name} is a damaged gzip file: {error}") from None
 
 
-def _read(file: IO[bytes], name: str, conventions: Conventions) -> Table:
+def _read(file: IO[bytes], name: str, conventions: Conventions, expected: Sequence[str]) -> Table:
     file.seek(0)
     signature = file.read(5)
     file.seek(0)
     if signature.startswith(b"PK\3\4"):
         from hullbayes.io.workbook import read_workbook
 
-        return read_workbook(file, name, conventions)
+        return read_workbook(file, name, conventions, expected)
     if signature.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{name} is an old (.xls) or password-protected workbook. Save it as .xlsx or CSV.")
     if conventions.sheet is not None:
@@ -60,4 +63,4 @@ def _read(file: IO[bytes], name: str, conventions: Conventions) -> Table:
 
     if signature.startswith(b"\x1f\x8b"):
         file = cast(IO[bytes], gzip.GzipFile(fileobj=file))
-    return read_delimited(file, name, conventions)
+    return read_delimited(file, name, conventions, expected)

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from hullbayes.arrays import BoolArray, IntArray
 from hullbayes.errors import InputError, suggestion
 from hullbayes.io.limits import MAX_TABLE_COLUMNS
-from hullbayes.io.spelling import Vocabulary, tidy
+from hullbayes.io.spelling import Vocabulary, loose, tidy
 
 #: A row's number, as a spreadsheet would show it, and its cells.
 Record = tuple[int, list[str]]
@@ -23,6 +23,7 @@ Record = tuple[int, list[str]]
 HEAD_ROWS = 200
 #: About how many cells are in a block.
 BLOCK_CELLS = 400_000
+_MOST_TITLE_ROWS = 30
 
 
 @dataclass(frozen=True)
@@ -159,17 +160,18 @@ def is_blank(cells: Iterable[str]) -> bool:
     return not "".join(cells).strip()
 
 
-def find_header(name: str, head: Sequence[Record]) -> tuple[int, list[str]]:
+def find_header(name: str, head: Sequence[Record], expected: Sequence[str]) -> tuple[int, list[str]]:
     """The position of the header among a table's first rows, and one name for each column in use.
 
     Titles and export details leave some of the table's columns blank, and the header does not,
-    except perhaps the first, where R and pandas write row names.
+    except perhaps the first, where R and pandas write row names. Above a narrow table they may fill
+    every column, and then the `expected` column names tell them apart.
     """
     require_width(name, max((len(cells) for _, cells in head), default=0))
     filled = {
         position: {index for index, cell in enumerate(cells) if cell.strip()}
         for position, (_, cells) in enumerate(head)
-        if not is_blank(cells) and not _is_comment(cells)
+        if not is_blank(cells) and not cells[0].startswith("sep=")
     }
     if not filled:
         raise InputError(f"{name} is empty. It needs a header and at least one row.")
@@ -178,21 +180,30 @@ def find_header(name: str, head: Sequence[Record]) -> tuple[int, list[str]]:
     uses = Counter(index for position in lower_half for index in filled[position])
     usual = sorted(index for index, count in uses.items() if 2 * count > len(lower_half))
     needed = set(usual[1:] or usual)
-    widest = max(map(len, filled.values()))
-    full = (p for p in positions if needed <= filled[p] and len(filled[p]) >= min(2, widest))
-    found = next(full, positions[0])
+    fewest = min(2, max(map(len, filled.values())))
+    found = next((p for p in positions if needed <= filled[p] and len(filled[p]) >= fewest), positions[0])
     # A first full row that holds numbers is data, under a header that lacks a name or two.
     if found != positions[0] and _holds_number(head[found][1]):
         above = positions[positions.index(found) - 1]
         if 2 * len(filled[above]) >= len(usual) and not _holds_number(head[above][1]):
             found = above
+    if set(map(loose, expected)).isdisjoint(map(loose, head[found][1])):
+        named = _naming_row(head, expected)
+        found = named if named in filled and len(filled[named]) >= fewest else found
     width = 1 + max(max(filled[position]) for position in positions if position >= found)
     header = head[found][1]
     return found, (header + [""] * width)[:width]
 
 
-def _is_comment(cells: list[str]) -> bool:
-    return bool(re.match(r"sep=|```", cells[0]))
+def _naming_row(head: Sequence[Record], expected: Sequence[str]) -> int | None:
+    """The position of the one row of words, near the top, that holds an expected name."""
+    wanted = set(map(loose, expected))
+    naming = [
+        position
+        for position, (_, cells) in enumerate(head[:_MOST_TITLE_ROWS])
+        if not _holds_number(cells) and not wanted.isdisjoint(map(loose, cells))
+    ]
+    return naming[0] if len(naming) == 1 else None
 
 
 def _holds_number(cells: list[str]) -> bool:

@@ -3,7 +3,7 @@
 import datetime
 import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice
 from typing import IO, Any
@@ -25,7 +25,7 @@ from hullbayes.io.table import (
 )
 
 
-def read_workbook(file: IO[bytes], name: str, conventions: Conventions) -> Table:
+def read_workbook(file: IO[bytes], name: str, conventions: Conventions, expected: Sequence[str]) -> Table:
     """Open the chosen sheet, or the only one that holds a table."""
     with _understood(name):
         if sum(member.file_size for member in zipfile.ZipFile(file).infolist()) > MAX_WORKBOOK_BYTES:
@@ -36,7 +36,7 @@ def read_workbook(file: IO[bytes], name: str, conventions: Conventions) -> Table
         name = f"{name}, sheet {sheet.title!r}"
     records = _records(file, sheet, name, conventions.decimal or ".")
     head = list(islice(records, HEAD_ROWS))
-    position, header = find_header(name, head)
+    position, header = find_header(name, head, expected)
     return Table(name, header, _blocks(chain(head[position + 1 :], records), name, len(header)), "certain")
 
 

@@ -10,7 +10,7 @@ from hullbayes.cli.models import ModelOptions
 from hullbayes.cli.options import ColumnOptions, DecisionOptions, FileOptions, Json, Label, Table
 from hullbayes.cli.printing import print_json, print_table, say, tell
 from hullbayes.cli.reading import read_data
-from hullbayes.errors import InputError, suggestion
+from hullbayes.errors import InputError
 
 if TYPE_CHECKING:
     from hullbayes.classifiers import Classifier
@@ -51,7 +51,10 @@ def command(
         if plot.resolve() == output.resolve():
             raise InputError(f"--plot and -o both name {plot}. Give each a file of its own.")
     data = read_data(table, label, columns, file)
-    axes = _features_named(plot_columns or [], data)
+    if plot and plot_columns:
+        from hullbayes.plots.scatter import two_positions
+
+        two_positions(plot_columns, data.names)
     classifier = model.build(data, decision).fit(data.features, data.labels)
 
     from hullbayes.io.model_file import write_model
@@ -59,7 +62,7 @@ def command(
     write_model(classifier, output, file.missing or (), file.not_missing or ())
     tell(f"Saved the model to {output}.")
     if plot:
-        _draw(plot, classifier, data, axes)
+        _draw(plot, classifier, data, plot_columns)
     if as_json:
         print_json(_summary(classifier, data))
     else:
@@ -94,21 +97,7 @@ def _print_summary(classifier: "Classifier") -> None:
     )
 
 
-def _features_named(names: list[str], data: "LabelledData") -> list[str]:
-    from hullbayes.io.spelling import Vocabulary
-
-    features = []
-    for name in names:
-        position = Vocabulary(data.names).find(name)
-        if position is None:
-            raise InputError(
-                f"--plot-columns names {name!r}, which is no feature. {suggestion(name, data.names)}"
-            )
-        features.append(data.names[position])
-    return features
-
-
-def _draw(path: Path, classifier: "Classifier", data: "LabelledData", axes: list[str]) -> None:
+def _draw(path: Path, classifier: "Classifier", data: "LabelledData", axes: list[str] | None) -> None:
     from hullbayes.plots import plot_decisions, plot_gaps, save_plot
 
     decisions = partial(plot_decisions, classifier, data.features, data.labels, columns=axes or None)

@@ -71,7 +71,7 @@ def command(
         missing=[text for text in saved.missing if text not in given.not_missing] + [*given.missing],
         not_missing=[*saved.not_missing, *given.not_missing],
     )
-    with open_table(table, conventions) as opened:
+    with open_table(table, conventions, features or saved.rule.columns.names) as opened:
         matched = MatchedColumns(saved.rule.columns, opened, conventions, absent or (), features or ())
         answers = Answers(saved.rule, matched.names, matched.absent, explain, prefix)
         tally = write_predictions(opened, matched, answers, output, threshold=1 - level)

@@ -1,0 +1,76 @@
+"""The classifier for classes that fill convex regions."""
+
+from hullbayes.classifiers.base import Classifier
+from hullbayes.classifiers.columns import ColumnKeys
+from hullbayes.classifiers.published import PublishedRule
+from hullbayes.classifiers.scoring import FamilyScorer, Scorer
+from hullbayes.decision import Costs, Priors
+from hullbayes.errors import InputError, suggestion
+from hullbayes.families import TrainingSet
+from hullbayes.families.hull import SoftHull
+from hullbayes.missing import PatternModel, check_smoothing
+
+RULES = ("calibrated", "published")
+
+
+class HullClassifier(Classifier):
+    """Classification by the convex region that each class fills.
+
+    Parameters
+    ----------
+    rule
+        "calibrated" softens each hull's edge and integrates over gaps. "published" is the rule of
+        Demirdjian and Mojirsheibani as printed; it takes no costs and no categorical columns.
+    priors, costs, categorical, informative_gaps
+        As in `BayesClassifier`.
+    kernel
+        How the chance of a gap is smoothed along the always-observed columns: "gaussian", which is
+        exp(-|u|^2 / 2), "epanechnikov", "triangular" or "uniform".
+    bandwidth
+        The kernel's width, or None to choose it from the data. It is in the data's units under the
+        published rule, and in standard deviations under the calibrated one.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X = np.random.default_rng(0).random((400, 2))
+    >>> model = HullClassifier().fit(X, np.where(X[:, 1] < X[:, 0], "below", "above"))
+    >>> model.predict([[0.6, 0.5], [0.1, np.nan]]).tolist()
+    ['below', 'above']
+    """
+
+    def __init__(
+        self,
+        rule: str = "calibrated",
+        priors: Priors = None,
+        costs: Costs = None,
+        *,
+        kernel: str = "gaussian",
+        bandwidth: float | None = None,
+        categorical: ColumnKeys = None,
+        informative_gaps: bool = True,
+    ) -> None:
+        self.rule = rule
+        self.priors = priors
+        self.costs = costs
+        self.kernel = kernel
+        self.bandwidth = bandwidth
+        self.categorical = categorical
+        self.informative_gaps = informative_gaps
+
+    def _fit_scorer(self, training: TrainingSet) -> Scorer:
+        if self.rule not in RULES:
+            raise InputError(f"There is no rule {self.rule!r}. {suggestion(self.rule, RULES)}")
+        check_smoothing(self.kernel, self.bandwidth)
+        if self.rule == "published":
+            if self.costs is not None:
+                raise InputError(
+                    "The published rule has no costs. Leave them out, or use the calibrated rule."
+                )
+            return PublishedRule.fit(training, self.kernel, self.bandwidth, self.informative_gaps)
+        patterns = None
+        if self.informative_gaps and training.has_gaps:
+            patterns = PatternModel.fit(
+                training.values, training.labels, training.n_classes, self.kernel, self.bandwidth
+            )
+        return FamilyScorer.fit(SoftHull(), training, patterns)

@@ -1,0 +1,162 @@
+"""The rule of Demirdjian and Mojirsheibani as printed: equations (3.5), (4.7) and (4.10)."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from hullbayes.arrays import BoolArray, FloatArray, IntArray
+from hullbayes.classifiers.scoring import Scorer
+from hullbayes.errors import InputError
+from hullbayes.families import TrainingSet
+from hullbayes.geometry import Hull
+from hullbayes.geometry.patterns import PatternCache, group_by_pattern
+from hullbayes.missing import check_smoothing, choose_bandwidth, kernel_regression
+from hullbayes.storable import register, require, require_shapes
+
+
+class _Regions(NamedTuple):
+    """The hull of each class that has suitable rows, and whether those are the pattern's own rows."""
+
+    hulls: dict[int, Hull]
+    own: bool
+
+
+@register("published-rule")
+@dataclass(frozen=True, eq=False)
+class PublishedRule(Scorer):
+    """Training rows, with 0 where they are not `observed`. Without gaps, only hull vertices are kept.
+
+    `bandwidth` is None when the pattern of gaps is not evidence.
+    """
+
+    values: FloatArray
+    observed: BoolArray
+    labels: IntArray
+    n_classes: int
+    kernel: str
+    bandwidth: float | None
+
+    def __post_init__(self) -> None:
+        require_shapes(self, values="rows columns", observed="rows columns", labels="rows")
+        require((self.labels >= 0) & (self.labels < self.n_classes), "A row's class does not exist.")
+        check_smoothing(self.kernel, self.bandwidth)
+
+    @classmethod
+    def fit(cls, training: TrainingSet, kernel: str, bandwidth: float | None, informative_gaps: bool) -> Self:
+        """Keep the rows, and choose the bandwidth by leave-one-out error unless it is given."""
+        for name, n_levels in zip(training.column_names, training.n_levels, strict=True):
+            if n_levels:
+                raise InputError(
+                    f"The published rule takes numeric columns only, and {name!r} is categorical. "
+                    "Leave that column out, or use the calibrated rule."
+                )
+        training = training.rows(training.observes_any)
+        if not training.has_gaps and len(training.labels):
+            members = [np.flatnonzero(training.labels == label) for label in np.unique(training.labels)]
+            training = training.rows(
+                np.concatenate([rows[Hull(training.values[rows]).vertex_indices] for rows in members])
+            )
+        observed = ~np.isnan(training.values)
+        if not (informative_gaps and training.has_gaps):
+            bandwidth = None
+        elif bandwidth is None:
+            patterns = np.empty(len(observed), np.int64)
+            for code, (_, rows) in enumerate(group_by_pattern(observed)):
+                patterns[rows] = code
+            always_observed = training.values[:, observed.all(axis=0)]
+            bandwidth = choose_bandwidth(always_observed, patterns, training.labels, kernel)
+        values = np.where(observed, training.values, 0.0)
+        return cls(
+            values, observed, training.labels, training.n_classes, kernel, bandwidth and float(bandwidth)
+        )
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.n_classes, self.values.shape[1]
+
+    @property
+    def family_weights(self) -> dict[str, float]:
+        return {"hull": 1.0}
+
+    def probabilities(self, values: FloatArray, priors: FloatArray, absent: BoolArray) -> FloatArray:
+        """Normalised scores inside the hulls, and all the probability on one class outside them."""
+        probabilities = np.tile(priors, (len(values), 1))
+        gaps_count = self.bandwidth is not None and not absent.any()
+        for mask, rows in group_by_pattern(~np.isnan(values)):
+            if not mask.any():
+                continue
+            hulls, own = self._regions.get(np.r_[mask, gaps_count], self._find_regions)
+            hulls = {label: hull for label, hull in hulls.items() if priors[label] > 0}
+            if hulls:
+                shares = self._shares(values[rows], mask, _Regions(hulls, own), priors)
+                probabilities[rows] = 0.0
+                probabilities[np.ix_(rows, list(hulls))] = shares
+        return probabilities
+
+    def _shares(
+        self, values: FloatArray, mask: BoolArray, regions: _Regions, priors: FloatArray
+    ) -> FloatArray:
+        """The probabilities of the classes that have hulls, for rows that share a pattern."""
+        points = np.ascontiguousarray(values[:, mask])
+        inside = np.column_stack([hull.contains(points) for hull in regions.hulls.values()])
+        n_inside, shares = inside.sum(axis=1), inside.astype(np.float64)
+
+        if (outside := np.flatnonzero(n_inside == 0)).size:
+            distances = [
+                priors[label] * hull.distance(points[outside]) for label, hull in regions.hulls.items()
+            ]
+            shares[outside, np.argmin(distances, axis=0)] = 1.0
+
+        if (contested := np.flatnonzero(n_inside > 1)).size:
+            scores = np.full((len(contested), len(regions.hulls)), -np.inf)
+            for place, (label, hull) in enumerate(regions.hulls.items()):
+                if (held := inside[contested, place]).any():
+                    chance = self._chance(values[contested[held]], mask, label) if regions.own else 1.0
+                    scores[held, place] = _log_score(priors[label] * np.asarray(chance), hull)
+            # Scores that tie at zero or at infinity share the probability, and the first class is called.
+            best = scores.max(axis=1, keepdims=True)
+            with np.errstate(invalid="ignore"):
+                weights = np.where(scores == best, 1.0, np.exp(scores - best)) * inside[contested]
+            shares[contested] = weights / weights.sum(axis=1, keepdims=True)
+        return shares
+
+    def _chance(self, values: FloatArray, mask: BoolArray, label: int) -> FloatArray:
+        """The paper's q for complete rows and 1 - q for the others, with q = 0 where (4.10) is 0/0."""
+        members, always = self.labels == label, self.observed.all(axis=0)
+        outcomes = (self.observed[members] == mask).all(axis=1)
+        if not always.any():
+            return np.full(len(values), outcomes.mean())
+        points = self.values[np.ix_(members, always)]
+        chances = kernel_regression(values[:, always], points, outcomes, self.kernel, self.bandwidth or 1.0)
+        return np.nan_to_num(chances, nan=0.0 if mask.all() else 1.0)
+
+    @cached_property
+    def _regions(self) -> PatternCache[_Regions]:
+        return PatternCache(capacity=1024)
+
+    @cached_property
+    def _rows_by_pattern(self) -> tuple[BoolArray, list[IntArray]]:
+        groups = group_by_pattern(self.observed)
+        masks = np.array([mask for mask, _ in groups], bool).reshape(len(groups), self.shape[1])
+        return masks, [rows for _, rows in groups]
+
+    def _find_regions(self, key: BoolArray) -> _Regions:
+        """The hulls for a pattern. `key` is its mask, then whether gaps count as evidence."""
+        mask, (masks, groups) = key[:-1], self._rows_by_pattern
+        own = np.flatnonzero((masks == mask).all(axis=1) & key[-1])
+        suitable = own if own.size else np.flatnonzero(masks[:, mask].all(axis=1))
+        rows = np.concatenate([np.empty(0, np.int64), *(groups[group] for group in suitable)])
+        points, labels = self.values[np.ix_(rows, mask)], self.labels[rows]
+        return _Regions(
+            {int(label): Hull(points[labels == label]) for label in np.unique(labels)}, own.size > 0
+        )
+
+
+def _log_score(weights: FloatArray, hull: Hull) -> FloatArray:
+    """The logarithm of weight / volume. A flat hull has no volume."""
+    if hull.rank < hull.dimension:
+        return np.where(weights > 0, np.inf, -np.inf)
+    with np.errstate(divide="ignore"):
+        return np.log(weights) - hull.log_volume

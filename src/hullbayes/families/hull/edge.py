@@ -1,0 +1,66 @@
+"""The soft edge: a class is uniform on a copy of its body whose size is log-normal."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import ndtr
+
+from hullbayes.arrays import FloatArray
+from hullbayes.storable import register, require
+
+#: While an edge is fitted, this share of the rows may come from the bell instead.
+STRAY_SHARE = 0.03
+
+
+@register("soft-edge")
+@dataclass(frozen=True)
+class Edge:
+    """The mean and the standard deviation of the logarithm of the body's size."""
+
+    log_size: float
+    softness: float
+
+    def __post_init__(self) -> None:
+        require(abs(self.log_size) < 50 and 0 < self.softness < 5, "A soft edge is out of range.")
+
+    @classmethod
+    def fit(cls, gauges: FloatArray, bell: FloatArray, n_columns: int) -> Self:
+        """The likeliest edge for held-out `gauges`, searched on ever finer grids.
+
+        `bell` is the bell's density at the same rows, in units of one over the body's volume.
+        """
+        log_gauges, strays = np.log(np.maximum(gauges, 1e-9)), STRAY_SHARE * bell + 1e-300
+        # With few rows, the outermost always looks like a perfectly sharp edge.
+        sharpest = 2 / len(gauges)
+        log_softness, steps = np.log(sharpest * 0.4) / 2, np.linspace(-1, 1, 5)
+        softness_span = np.log(0.4) - log_softness
+        # Half of the rows lie inside this gauge; a uniform class has its edge 2^(1/d) further out.
+        log_size, size_span = np.median(log_gauges) + np.log(2) / n_columns, 0.12
+        while size_span > np.exp(log_softness) / 8 or softness_span > 0.2:
+            softness = np.exp(log_softness + softness_span * steps).clip(sharpest, 0.6)[:, None, None]
+            log_sizes = (log_size + size_span * steps)[:, None]
+            densities = _profile(log_gauges, log_sizes, softness, n_columns)
+            fits = np.log(densities + strays).sum(axis=-1)
+            best = np.unravel_index(fits.argmax(), fits.shape)
+            log_softness, log_size = np.log(softness[best[0], 0, 0]), log_sizes[best[1], 0]
+            softness_span, size_span = softness_span * 0.55, size_span * 0.5
+        return cls(float(log_size), float(np.exp(log_softness)))
+
+    def profile(self, gauges: FloatArray, n_columns: int) -> FloatArray:
+        """The density of complete rows at these gauges, in units of one over the body's volume."""
+        return _profile(np.log(np.maximum(gauges, 1e-9)), self.log_size, self.softness, n_columns)
+
+    def sizes(self, fractions: FloatArray, reach: float) -> tuple[FloatArray, FloatArray]:
+        """Sizes at these fractions of the way across `reach` deviations each side, and their weights."""
+        deviations = reach * (2 * fractions - 1)
+        weights = np.exp(-0.5 * deviations**2)
+        return np.exp(self.log_size + self.softness * deviations), weights / weights.sum()
+
+
+def _profile(
+    log_gauges: FloatArray, log_size: float | FloatArray, softness: float | FloatArray, n_columns: int
+) -> FloatArray:
+    """The mean of size^-d over the sizes that reach the gauge."""
+    plateau = np.exp(n_columns * (n_columns * softness**2 / 2 - log_size))
+    return plateau * ndtr((log_size - n_columns * softness**2 - log_gauges) / softness)

@@ -1,0 +1,67 @@
+"""The family of softened hulls."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hullbayes.arrays import FloatArray, IntArray
+from hullbayes.families.base import Densities, Family, TrainingSet, stratified_folds
+from hullbayes.families.hull.densities import SoftHullDensities
+from hullbayes.families.hull.populations import with_own_populations
+from hullbayes.families.hull.selection import HeldOutBodies
+from hullbayes.families.product import ProductDensities
+from hullbayes.families.student import Student
+from hullbayes.storable import register
+
+N_FOLDS = 5
+MOST_ROWS = 40_000
+#: The bell carries the tails, and any class that is too small or too flat for a body.
+BELL = Student(dof=8.0)
+
+
+@register("soft-hull")
+@dataclass(frozen=True)
+class SoftHull(Family):
+    """Each class is a mixture of soft-edged convex bodies and a bell, weighted by held-out likelihood."""
+
+    @property
+    def name(self) -> str:
+        return "hull"
+
+    def fit(self, training: TrainingSet) -> Densities:
+        """Fit every class, and give a pattern of gaps bodies of its own where that predicts better."""
+        sample = training.subsample(MOST_ROWS)
+        pooled, held_out = self._cross_fit(sample, whole=training)
+        return with_own_populations(pooled, held_out, sample, training, self._cross_fit)
+
+    def cross_fit(self, training: TrainingSet, folds: IntArray) -> tuple[Densities, FloatArray]:
+        return self._cross_fit(training, folds)
+
+    def _cross_fit(
+        self, training: TrainingSet, folds: IntArray | None = None, whole: TrainingSet | None = None
+    ) -> tuple[Densities, FloatArray]:
+        """Also refit the bell to the `whole` table, if `training` is only a sample of it."""
+        whole = whole or training
+        n_columns = whole.values.shape[1]
+        # A column without any spread would make every class flat, and says nothing.
+        varying = np.flatnonzero([_varies(column) for column in whole.values.T])
+        if 0 < len(varying) < n_columns:
+            densities, held_out = self._cross_fit(training.columns(varying), folds, whole.columns(varying))
+            return ProductDensities((densities,), (varying,), n_columns), held_out
+
+        if folds is None:
+            folds = stratified_folds(training.labels, N_FOLDS, seed=0)
+        bell, held_out = BELL.cross_fit(training, folds)
+        if len(whole.labels) > len(training.labels):
+            bell = BELL.fit(whole)
+        mixtures = []
+        for label in range(training.n_classes):
+            bodies = HeldOutBodies(training.values, training.labels == label, folds, held_out[:, label])
+            mixture, held_out[:, label] = bodies.mix()
+            mixtures.append(mixture)
+        held_out[~training.observes_any] = 0.0
+        return SoftHullDensities(bell, tuple(mixtures)), held_out
+
+
+def _varies(column: FloatArray) -> bool:
+    return bool(np.fmin.reduce(column, initial=np.inf) < np.fmax.reduce(column, initial=-np.inf))

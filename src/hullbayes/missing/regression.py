@@ -1,0 +1,129 @@
+"""The paper's kernel regression (4.10) of a row's pattern on its always-observed values."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial.distance import cdist
+
+from hullbayes.arrays import BoolArray, FloatArray, IntArray
+from hullbayes.compiled import kernel_input, map_chunks, vector_kernel
+from hullbayes.missing.chance import sample_by_class
+from hullbayes.missing.kernels import KERNELS
+
+N_BANDWIDTHS = 14
+#: The search is quadratic, so it sees this many rows and its result is scaled to the rest.
+MOST_SEARCHED_ROWS = 10_000
+_GAUSSIAN, _TRIANGULAR, _UNIFORM = (
+    list(KERNELS).index(name) for name in ("gaussian", "triangular", "uniform")
+)
+
+
+def kernel_regression(
+    queries: FloatArray, points: FloatArray, outcomes: BoolArray, kernel: str, bandwidth: float
+) -> FloatArray:
+    """The kernel-weighted share of `points` with the outcome around each query, or NaN for 0/0.
+
+    >>> points, outcomes = np.array([[0.0], [1.0], [5.0]]), np.array([True, False, False])
+    >>> kernel_regression(np.array([[0.5], [9.0]]), points, outcomes, "uniform", 1.0)
+    array([0.5, nan])
+    """
+
+    def regress(rows: slice) -> FloatArray:
+        squared = cdist(queries[rows] / bandwidth, points / bandwidth, "sqeuclidean")
+        if kernel == "gaussian":  # A common factor cancels, and this one rules out underflow.
+            squared -= squared.min(axis=1, keepdims=True)
+        weights = KERNELS[kernel](squared)
+        with_outcome = weights @ outcomes
+        with np.errstate(invalid="ignore"):
+            return with_outcome / (with_outcome + weights @ ~outcomes)
+
+    return np.concatenate(map_chunks(regress, len(queries), max(8, 100_000 // len(points))))
+
+
+def choose_bandwidth(points: FloatArray, patterns: IntArray, labels: IntArray, kernel: str) -> float:
+    """The bandwidth, in the data's units, with the least leave-one-out squared error over all classes."""
+    searched = sample_by_class(np.arange(len(labels)), labels, MOST_SEARCHED_ROWS)
+    widest = 4 * float(np.sqrt(points[searched].var(axis=0).sum()))
+    if widest == 0:
+        return 1.0
+    errors = np.zeros(N_BANDWIDTHS)
+    for label in np.unique(labels[searched]):
+        rows = searched[labels[searched] == label]
+        errors += leave_one_out_errors(points[rows], patterns[rows], kernel, widest, N_BANDWIDTHS)
+    thinning = (len(searched) / len(labels)) ** (1 / (points.shape[1] + 4))
+    return widest * 0.5 ** (int(errors.argmin()) / 2) * thinning
+
+
+def leave_one_out_errors(
+    points: FloatArray, patterns: IntArray, kernel: str, widest: float, n_bandwidths: int
+) -> FloatArray:
+    """The summed squared errors in the patterns' indicators, for bandwidths that shrink by sqrt(2) each."""
+    order = np.argsort(patterns, kind="stable")
+    bounds = np.flatnonzero(np.r_[True, np.diff(patterns[order]) != 0, True])
+    columns = kernel_input(((points[order] - points.mean(axis=0)) / widest).T, np.float32)
+
+    def score(rows: slice) -> FloatArray:
+        errors = np.zeros(n_bandwidths)
+        _add_errors(columns, bounds, list(KERNELS).index(kernel), rows.start, rows.stop, errors)
+        return errors
+
+    return np.sum(map_chunks(score, len(points), 1000), axis=0)
+
+
+@vector_kernel
+def _add_errors(
+    columns: NDArray[np.float32], bounds: IntArray, kernel: int, start: int, stop: int, errors: FloatArray
+) -> None:
+    """Add the errors of rows `start` to `stop`. Rows are sorted by pattern, with these `bounds`."""
+    one, zero = np.float32(1), np.float32(0)
+    n_columns, n_rows = columns.shape
+    work = np.empty(n_rows, np.float32)
+    work_bits = work.view(np.int32)  # Positive floats order as their bits do, and those vectorise.
+    for row in range(start, stop):
+        for other in range(n_rows):
+            work[other] = 0
+        for column in range(n_columns):
+            coordinates, own_coordinate = columns[column], columns[column, row]
+            for other in range(n_rows):
+                step = coordinates[other] - own_coordinate
+                work[other] += step * step
+        work[row] = 1e30
+        if kernel == _GAUSSIAN:
+            nearest_bits = work_bits[row]
+            for other in range(n_rows):
+                nearest_bits = min(nearest_bits, work_bits[other])
+            work_bits[row] = nearest_bits
+            nearest = work[row]
+            # Each bandwidth's weights are the squares of those before, so one exponential serves all.
+            for other in range(n_rows):
+                x = (nearest - work[other]) * np.float32(1 / 16)
+                x = x if x > -one else -one
+                series = np.float32(1 / 6) + x * (np.float32(1 / 24) + x * np.float32(1 / 120))
+                root = one + x * (one + x * (np.float32(1 / 2) + x * series))
+                work[other] = (root * root) * (root * root)
+            work[row] = 0
+        elif kernel == _TRIANGULAR:
+            for other in range(n_rows):
+                work[other] = np.sqrt(work[other])
+
+        narrowing = one
+        for bandwidth in range(len(errors)):
+            total, own, squares = 0.0, 0.0, 0.0
+            for pattern in range(len(bounds) - 1):
+                part, mass = work[bounds[pattern] : bounds[pattern + 1]], zero
+                if kernel == _GAUSSIAN:
+                    for other in range(len(part)):
+                        # Denormal numbers are slow.
+                        weight = part[other] if part[other] > np.float32(1e-15) else np.float32(1e-15)
+                        part[other] = weight * weight
+                        mass += weight * weight
+                else:
+                    fall = zero if kernel == _UNIFORM else one
+                    for other in range(len(part)):
+                        reach = part[other] * narrowing
+                        mass += one - fall * reach if reach <= one else zero
+                total += mass
+                squares += mass * mass
+                if bounds[pattern] <= row < bounds[pattern + 1]:
+                    own = mass
+            errors[bandwidth] += 1 - 2 * own / total + squares / total**2 if total > 0 else 1.0
+            narrowing *= np.float32(2**0.5 if kernel == _TRIANGULAR else 2)

@@ -5,7 +5,7 @@ from math import log
 import numpy as np
 
 from hullbayes.arrays import BoolArray, FloatArray, IntArray
-from hullbayes.compiled import kernel_input, map_chunks
+from hullbayes.compiled import map_chunks
 from hullbayes.geometry import polygon
 from hullbayes.geometry.climb import UNROLLED_ROWS, Climber
 from hullbayes.geometry.frame import BOUNDARY, Frame, fit_frame
@@ -168,7 +168,7 @@ class Gauge:
         return Climber(self._body.frame, mesh, self._centre) if mesh else None
 
     @lazy
-    def _cloud(self) -> Cloud:
+    def cloud(self) -> Cloud:
         return Cloud(self._body.frame.local(self._body.points, self._centre))
 
     @lazy
@@ -181,25 +181,19 @@ class Gauge:
             return float(1 - (body.query_mesh.normals @ body.frame.local(self._centre[None])[0]).max())
         return float(1 - Gauge(body, body.frame.origin)(self._centre[None])[0])
 
-    @property
-    def seconds_per_query(self) -> float:
-        return self._cloud.seconds_per_query
-
     def __call__(self, queries: FloatArray) -> FloatArray:
         if self._climber:
             return self._climber.climb(queries)[0]
-        return self._solve(self._body.frame.local(queries, self._centre))[0]
+        return self.cloud.gauge(self._body.frame.local(queries, self._centre), self._inradius)
 
-    def with_gradients(self, steps: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """Gauges of steps from the centre, and their gradients, both in the body's local coordinates."""
-        parts = map_chunks(
-            lambda rows: self._solve(steps[rows]), len(steps), max(1, self._cloud.chunk_rows // 8)
-        )
-        return np.concatenate([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
+    def inverses(self, steps: FloatArray) -> FloatArray:
+        """See `Cloud.inverses`. The steps are from the centre, in the body's local coordinates."""
+        return self.cloud.inverses(steps, self._inradius)
 
-    def _solve(self, steps: FloatArray) -> tuple[FloatArray, FloatArray]:
+    @property
+    def _inradius(self) -> float:
         # Points of unit covariance within a radius R of their mean surround a ball of radius 1 / R.
-        return self._cloud.gauge(kernel_input(steps), self.depth / (2 * self._cloud.radius))
+        return self.depth / (2 * self.cloud.radius)
 
 
 def find_body(points: FloatArray) -> tuple[IntArray, Body]:

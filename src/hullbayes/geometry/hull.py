@@ -139,7 +139,7 @@ class Hull:
         if self.rank <= MESHED_RANK and (exact := self._body.exact_log_volume()) is not None:
             return exact, 0.0
         generator = np.random.default_rng(0)
-        return volume.estimate_log_volume(star_of_body(self._body, generator, 64), se, generator)
+        return volume.estimate_log_volume(star_of_body(self._body, generator), se, generator)
 
     def sample(self, n: int, random_state: int | np.random.Generator | None = 0) -> FloatArray:
         """Uniform draws from the hull, (n, d): exact where the volume is, and otherwise by Markov chains."""
@@ -154,7 +154,7 @@ class Hull:
             for slot in range(self.rank):
                 local += weights[:, slot, None] * body.local[corners[:, slot]]
             return body.frame.data(local)
-        return volume.draw(star_of_body(body, generator, 64), n, generator)
+        return volume.draw(star_of_body(body, generator), n, generator)
 
     def shadow(self, columns: ArrayLike) -> "Hull":
         """The hull of some of the columns, given as positions or as a mask. It inherits the centre."""

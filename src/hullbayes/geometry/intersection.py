@@ -8,7 +8,7 @@ from hullbayes.geometry import volume
 from hullbayes.geometry.body import MESHED_RANK, Body, Gauge
 from hullbayes.geometry.frame import BOUNDARY, fit_frame
 from hullbayes.geometry.mesh import triangulate
-from hullbayes.geometry.star import Star, rounded
+from hullbayes.geometry.star import Star
 
 _MOST_FACETS = 600_000
 _MOST_PLANES_IN_RANK_5 = 1500
@@ -26,8 +26,7 @@ def log_common_volume(a: Body, b: Body) -> tuple[float, float]:
     axes, stretches, _ = np.linalg.svd(a_to_b)
     star = Star([a, b], a.frame.local(centre[None])[0], (axes / np.hypot(1, stretches)).T)
     generator = np.random.default_rng(0)
-    star = rounded(star, generator, 128 + 16 * a.rank, 20)
-    return volume.estimate_log_volume(star, volume.usual_se(a.rank), generator)
+    return volume.estimate_log_volume(star.rounded(generator), volume.usual_se(a.rank), generator)
 
 
 def _common_point(a: Body, b: Body) -> FloatArray | None:

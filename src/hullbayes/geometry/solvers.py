@@ -59,15 +59,24 @@ class Cloud:
             self._run_wolfe(queries, tolerance / self.radius, _PRUNE, stop - 1)
         return np.asarray(self._points[: self._n_points].any(axis=1))
 
-    def gauge(self, queries: FloatArray, inradius: float) -> tuple[FloatArray, FloatArray]:
-        """Gauges about the origin, and their gradients. The hull must hold a ball of this radius."""
+    def gauge(self, queries: FloatArray, inradius: float) -> FloatArray:
+        """Gauges about the origin. The hull must hold a ball of this radius."""
+        return self._run_simplex(queries, inradius, 1)[0] / self.radius
+
+    def inverses(self, queries: FloatArray, inradius: float) -> FloatArray:
+        """(m, d, d) maps from a point to its weights on the corners of the facet that each ray meets."""
+        return self._run_simplex(queries, inradius, len(queries))[1] / self.radius
+
+    def _run_simplex(
+        self, queries: FloatArray, inradius: float, n_kept: int
+    ) -> tuple[FloatArray, FloatArray]:
         n_queries, dimension = queries.shape
-        gauges, normals = np.empty(n_queries), np.empty((n_queries, dimension))
+        gauges, inverses = np.empty(n_queries), np.empty((n_kept, dimension, dimension))
         # A nudge far below the tolerance keeps ties in gridded data from making the method cycle.
         nudge = 1e-12 * (1 + np.modf(np.sqrt(np.arange(2.5, dimension + 2)))[0])
-        scratch = np.empty((dimension, dimension)), *np.empty((2, dimension))
-        _simplex(*self._scanner(), queries, inradius / self.radius, nudge, *scratch, gauges, normals)
-        return gauges / self.radius, normals / self.radius
+        scratch = np.empty((1, dimension)), *np.empty((2, dimension))
+        _simplex(*self._scanner(), queries, inradius / self.radius, nudge, *scratch, inverses, gauges)
+        return gauges, inverses
 
     def _in_radii(self, queries: FloatArray) -> FloatArray:
         reach = _FAR * self.radius
@@ -329,25 +338,25 @@ def _simplex(
     queries: FloatArray,
     inradius: float,
     nudge: FloatArray,
-    inverse: FloatArray,
+    normal: FloatArray,
     weights: FloatArray,
     rates: FloatArray,
+    inverses: FloatArray,
     gauges: FloatArray,
-    normals: FloatArray,
 ) -> None:
     """Write each query as a sum of points with the least total weight, starting from points on the axes."""
     dimension = points.shape[1]
     for row in range(queries.shape[0]):
-        largest = 1e-300
+        inverse, largest = inverses[row % inverses.shape[0]], 1e-300
         for axis in range(dimension):
             largest = max(largest, abs(queries[row, axis]))
         for axis in range(dimension):
             for other in range(dimension):
                 inverse[axis, other] = 0.0
-            inverse[axis, axis] = normals[row, axis] = (-1.0 if queries[row, axis] < 0.0 else 1.0) / inradius
+            inverse[axis, axis] = normal[0, axis] = (-1.0 if queries[row, axis] < 0.0 else 1.0) / inradius
             weights[axis] = (abs(queries[row, axis]) / largest + nudge[axis]) / inradius
         for _ in range(100 * dimension + 1000):
-            entering, _bound = _furthest(points, columns, unit, scores, score_bits, normals, row, 1 + 1e-11)
+            entering, _bound = _furthest(points, columns, unit, scores, score_bits, normal, 0, 1 + 1e-11)
             if entering < 0:
                 break
             leaving, step = -1, np.inf
@@ -361,11 +370,11 @@ def _simplex(
             per_rate = 1 / rates[leaving]
             for axis in range(dimension):
                 inverse[leaving, axis] *= per_rate
-            _add_multiple(normals, row, 1 - _dot(normals, row, points, entering), inverse, leaving)
+            _add_multiple(normal, 0, 1 - _dot(normal, 0, points, entering), inverse, leaving)
             for member in range(dimension):
                 if member != leaving:
                     weights[member] = max(weights[member] - step * rates[member], 0.0)
                     _add_multiple(inverse, member, -rates[member], inverse, leaving)
             weights[leaving] = step
-        gauge = _dot(normals, row, queries, row)
+        gauge = _dot(normal, 0, queries, row)
         gauges[row] = gauge if gauge >= 0.0 else np.inf

@@ -1,82 +1,94 @@
-"""A body, or the common part of several, seen along rays from a point inside it.
-
-Its volume is the mean over directions of the volume of the ball that reaches as far as the ray does.
-The nearer the body is to a ball about that point, the less those volumes vary.
-"""
+"""A body, or the common part of several, in coordinates that make it nearly a ball about the origin."""
 
 from collections.abc import Sequence
 from math import lgamma, log, pi
-from typing import NamedTuple
 
 import numpy as np
 
 from hullbayes.arrays import FloatArray
+from hullbayes.compiled import map_chunks
 from hullbayes.geometry.body import Body, Gauge
-
-
-class Rays(NamedTuple):
-    directions: FloatArray  # (n, rank) unit vectors
-    log_volumes: FloatArray  # (n,) of the ball that reaches as far as the ray
-    normals: FloatArray  # (n, rank) of the facet that the ray meets, with normal . x = 1 on it
-
-    @property
-    def gauges(self) -> FloatArray:
-        return np.einsum("ij,ij->i", self.directions, self.normals)
-
-    @property
-    def slopes(self) -> FloatArray:
-        """The gradients of `log_volumes` on the sphere."""
-        return self.directions.shape[1] * (self.directions - self.normals / self.gauges[:, None])
-
-    def take(self, rows: np.ndarray) -> "Rays":
-        return Rays(*(field[rows] for field in self))
+from hullbayes.geometry.lazy import lazy
 
 
 class Star:
-    """Rays leave `centre` along `direction @ shape`, in the local coordinates of the first body."""
+    """Its point x is `centre + x @ shape` in the local coordinates of the first body."""
 
     def __init__(self, bodies: Sequence[Body], centre: FloatArray, shape: FloatArray) -> None:
         frame = bodies[0].frame
         self._bodies, self._local_centre, self._shape = bodies, centre, shape
         self.rank, self.centre, self.axes = frame.rank, frame.data(centre), shape @ frame.from_local
-        self._views = [(Gauge(body, self.centre), self.axes @ body.frame.to_local) for body in bodies]
         log_ball = self.rank / 2 * log(pi) - lgamma(self.rank / 2 + 1)
-        self._log_ball = log_ball + np.linalg.slogdet(shape).logabsdet + frame.log_unit_volume()
+        self.log_unit_ball = float(log_ball + np.linalg.slogdet(shape).logabsdet + frame.log_unit_volume())
+        self._to_bodies = [self.axes @ body.frame.to_local for body in bodies]
+        self._gauges = [Gauge(body, self.centre) for body in bodies]
 
     @property
     def is_inside(self) -> bool:
-        return all(gauge.depth > 1e-9 for gauge, _ in self._views)
+        return all(gauge.depth > 1e-9 for gauge in self._gauges)
+
+    @lazy
+    def point_sets(self) -> list[FloatArray]:
+        return [
+            body.frame.local(body.points, self.centre) @ np.linalg.inv(to_body)
+            for body, to_body in zip(self._bodies, self._to_bodies, strict=True)
+        ]
 
     @property
     def seconds_per_ray(self) -> float:
-        """A nominal figure, so that budgets do not depend on the machine."""
-        return sum(gauge.seconds_per_query for gauge, _ in self._views)
+        return sum(gauge.cloud.seconds_per_query for gauge in self._gauges)
 
-    def cast(self, directions: FloatArray) -> Rays:
-        gauges, normals = np.zeros(len(directions)), np.empty(directions.shape)
-        for gauge, to_body in self._views:
-            own_gauges, own_normals = gauge.with_gradients(directions @ to_body)
-            binding = own_gauges > gauges
-            gauges[binding], normals[binding] = own_gauges[binding], own_normals[binding] @ to_body.T
-        return Rays(directions, self._log_ball - self.rank * np.log(gauges), normals)
+    def cast(self, directions: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """For each unit vector, the gauge and the normal of the facet that its ray meets."""
 
-    def rounder(self, rays: Rays) -> "Star":
-        """A damped Newton step, in centre and shape, that should raise the mean of `log_volumes`."""
-        normals, n_rays = rays.normals, len(rays.normals)
-        shift = -np.linalg.lstsq(normals, np.ones(n_rays))[0]
-        shift /= 1 + max(0.0, 2 * (normals @ shift).max())
-        pull = self.rank / n_rays * rays.directions.T @ (normals / rays.gauges[:, None])
-        stretches, axes = np.linalg.eigh(np.eye(self.rank) - (pull + pull.T) / 2)
-        stretch = axes * np.exp(np.clip(stretches / 2, -1.5, 1.5)) @ axes.T
-        return Star(self._bodies, self._local_centre + shift @ self._shape, stretch @ self._shape)
+        def normals_of(rows: slice) -> FloatArray:
+            normals = self.inverses(directions[rows]).sum(axis=2)
+            binding = np.einsum("ihj,ij->ih", normals, directions[rows]).argmax(axis=1)
+            return normals[np.arange(len(normals)), binding]
+
+        chunk_rows = int(0.003 / self.seconds_per_ray) + 1
+        normals = np.concatenate(map_chunks(normals_of, len(directions), chunk_rows))
+        return np.einsum("ij,ij->i", normals, directions), normals
+
+    def inverses(self, directions: FloatArray) -> FloatArray:
+        """(m, bodies, rank, rank) maps from a point to its weights on the corners of the facet above it."""
+        views = zip(self._gauges, self._to_bodies, strict=True)
+        return np.stack(
+            [gauge.inverses(directions @ to_body) @ to_body.T for gauge, to_body in views], axis=1
+        )
+
+    def log_volumes(self, gauges: FloatArray) -> FloatArray:
+        """Of the balls that reach as far as the rays. The mean of those volumes is the star's."""
+        return self.log_unit_ball - self.rank * np.log(gauges)
+
+    def rounded(self, generator: np.random.Generator) -> "Star":
+        """Take damped Newton steps in centre and shape, for as long as the mean log-volume clearly rises."""
+        star, best, best_level = self, self, -np.inf
+        for _ in range(20):
+            directions = random_directions(generator, 128 + 16 * self.rank, self.rank)
+            gauges, normals = star.cast(directions)
+            level = star.log_volumes(gauges).mean()
+            if level < best_level + 0.1:
+                return star if level > best_level else best
+            best, best_level = star, level
+            shift = -np.linalg.lstsq(normals, np.ones(len(normals)))[0]
+            shift /= 1 + max(0.0, 2 * (normals @ shift).max())
+            pull = self.rank / len(normals) * directions.T @ (normals / gauges[:, None])
+            stretches, axes = np.linalg.eigh(np.eye(self.rank) - (pull + pull.T) / 2)
+            stretch = axes * np.exp(np.clip(stretches / 2, -1.5, 1.5)) @ axes.T
+            star = Star(self._bodies, star._local_centre + shift @ star._shape, stretch @ star._shape)
+            if not star.is_inside:
+                break
+        return best
 
 
-def random_directions(generator: np.random.Generator, n_rays: int, rank: int) -> FloatArray:
-    directions = generator.standard_normal((n_rays, rank))
-    return directions / np.linalg.norm(directions, axis=1, keepdims=True)
+def random_directions(generator: np.random.Generator, *shape: int) -> FloatArray:
+    """Unit vectors along the last axis."""
+    directions = generator.standard_normal(shape)
+    return directions / np.linalg.norm(directions, axis=-1, keepdims=True)
 
 
-def star_of_body(body: Body, generator: np.random.Generator, n_rays: int) -> Star:
+def star_of_body(body: Body, generator: np.random.Generator) -> Star:
     """Round by the vertices' covariance or by their enclosing ellipsoid, whichever works better."""
     points = body.local
     lifted = np.column_stack([points, np.ones(len(points))])
@@ -87,21 +99,5 @@ def star_of_body(body: Body, generator: np.random.Generator, n_rays: int) -> Sta
     centre = weights @ points
     shape = np.linalg.cholesky((points - centre).T * weights @ (points - centre)).T
     stars = Star([body], np.zeros(body.rank), np.eye(body.rank)), Star([body], centre, shape)
-    directions = random_directions(generator, n_rays, body.rank)
-    return max(stars, key=lambda star: star.cast(directions).log_volumes.mean())
-
-
-def rounded(star: Star, generator: np.random.Generator, n_rays: int, most_steps: int) -> Star:
-    """Adjust the star for as long as that clearly helps."""
-    rays = star.cast(random_directions(generator, n_rays, star.rank))
-    for _ in range(most_steps):
-        rival = star.rounder(rays)
-        if not rival.is_inside:
-            break
-        rival_rays = rival.cast(random_directions(generator, n_rays, star.rank))
-        gain = rival_rays.log_volumes.mean() - rays.log_volumes.mean()
-        if gain > 0:
-            star, rays = rival, rival_rays
-        if gain < 0.1:
-            break
-    return star
+    directions = random_directions(generator, 64, body.rank)
+    return max(stars, key=lambda star: star.log_volumes(star.cast(directions)[0]).mean())

@@ -1,0 +1,254 @@
+"""Billiard balls on a table that changes slowly from a ball into a hull, or the common part of several.
+
+At blend b the table is where `b * gauge(x) + (1 - b) * |x| / radius <= 1`. When b rises, each ball is
+moved along its ray to keep its relative depth, and the stretch in volume multiplies its weight. The mean
+weight is then exactly the ratio of the two volumes (annealed importance sampling; Neal, 2001).
+
+A ball keeps track of the facet above it. Passing under the next one is a single dual simplex pivot,
+where finding that facet afresh would take hundreds.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hullbayes.arrays import FloatArray
+from hullbayes.compiled import vector_kernel
+from hullbayes.geometry.solvers import SingleArray
+
+_SLACK_FLOOR = np.float32(1e-5)  # Among near ties this prefers the steadiest pivot (Harris, 1973).
+
+
+class Table:
+    """Hulls of (n, d) points around the origin, and the radius of the ball that the table starts as."""
+
+    def __init__(self, point_sets: list[FloatArray], radius: float) -> None:
+        n_points, dimension = -(-max(map(len, point_sets)) // 32) * 32, point_sets[0].shape[1]
+        self._radius = radius
+        self._points = np.zeros((len(point_sets), n_points, dimension))
+        for padded, points in zip(self._points, point_sets, strict=True):
+            padded[: len(points)] = points
+        self._columns = np.zeros((len(point_sets), -(-dimension // 4) * 4, n_points), np.float32)
+        self._columns[:, :dimension] = self._points.transpose(0, 2, 1)
+
+    @property
+    def seconds_per_pivot(self) -> float:
+        """A nominal figure for sizing work, from the sizes alone."""
+        _, n_points, dimension = self._points.shape
+        return 6e-11 * (n_points + 14 * dimension + 150) * (dimension + 8)
+
+    def roll(
+        self,
+        positions: FloatArray,
+        inverses: FloatArray,
+        headings: FloatArray,
+        blends: FloatArray,
+        stride: float,
+    ) -> tuple[FloatArray, int]:
+        """Move the (m, d) positions, a stride at each blend. Returns log-weights and the pivots made.
+
+        `inverses`, (m, hulls, d, d), turn positions into weights on the corners of the facets above them.
+        `headings`, (m, turns, d), are unit vectors that each ball takes up at even intervals.
+        """
+        n_hulls, n_points, dimension = self._points.shape
+        log_weights, scores = np.zeros(len(positions)), np.empty(n_points, np.float32)
+        n_pivots = _roll(
+            self._points,
+            self._columns,
+            1 / self._radius,
+            blends,
+            stride,
+            positions,
+            inverses,
+            headings,
+            *np.empty((3, n_hulls, dimension)),
+            np.empty(dimension),
+            np.empty((n_hulls, n_points), np.float32),
+            np.zeros(self._columns.shape[1], np.float32),
+            np.empty(n_points, np.float32),
+            scores,
+            scores.view(np.int32),
+            log_weights,
+        )
+        return log_weights, n_pivots
+
+
+@vector_kernel
+def _inner(left: FloatArray, right: FloatArray) -> float:
+    total = 0.0
+    for axis in range(left.shape[0]):
+        total += left[axis] * right[axis]
+    return total
+
+
+@vector_kernel
+def _apply(matrix: FloatArray, vector: FloatArray, image: FloatArray) -> None:
+    for row in range(matrix.shape[0]):
+        total = 0.0
+        for axis in range(matrix.shape[1]):
+            total += matrix[row, axis] * vector[axis]
+        image[row] = total
+
+
+@vector_kernel
+def _subtract_products(
+    columns: SingleArray, vector: FloatArray, padded: SingleArray, start: float, out: SingleArray
+) -> None:
+    """For each point, `start - vector . point`."""
+    for axis in range(vector.shape[0]):
+        padded[axis] = vector[axis]
+    for point in range(out.shape[0]):
+        out[point] = start
+    for group in range(columns.shape[0] // 4):
+        k = 4 * group
+        a, b, c, d = padded[k], padded[k + 1], padded[k + 2], padded[k + 3]
+        for i in range(out.shape[0]):
+            out[i] -= (
+                a * columns[k, i] + b * columns[k + 1, i] + c * columns[k + 2, i] + d * columns[k + 3, i]
+            )
+
+
+@vector_kernel
+def _time_to_cushion(height: float, climb: float, roundness: float, length: float, outward: float) -> float:
+    """When `height + climb * t + roundness * |x + t v|` reaches 1, given `|x|` and `x . v` for a unit v."""
+    room = max(1 - height, roundness * length + 1e-14)
+    square = roundness * roundness - climb * climb
+    linear = roundness * roundness * outward + room * climb
+    constant = (room - roundness * length) * (room + roundness * length)
+    root = np.sqrt(max(linear * linear + square * constant, 0.0))
+    if linear > 0.0:
+        return constant / (linear + root)
+    return (root - linear) / square if square > 0.0 else np.inf
+
+
+@vector_kernel
+def _pivot(
+    leaving: int,
+    points: FloatArray,
+    columns: SingleArray,
+    inverse: FloatArray,
+    normal: FloatArray,
+    weights: FloatArray,
+    drifts: FloatArray,
+    entering_weights: FloatArray,
+    slacks: SingleArray,
+    padded: SingleArray,
+    rates: SingleArray,
+    scores: SingleArray,
+    score_bits: NDArray[np.int32],
+) -> None:
+    """Tip the facet over the ridge opposite a corner until it rests on another point."""
+    n_points, dimension = points.shape
+    _subtract_products(columns, inverse[leaving], padded, 0.0, rates)
+    for point in range(n_points):
+        scores[point] = rates[point] / (max(slacks[point], np.float32(0)) + _SLACK_FLOOR)
+    top_bits = entering = np.int32(0)
+    for point in range(n_points):
+        top_bits = max(top_bits, score_bits[point])
+    for point in range(n_points):
+        entering = max(entering, np.int32(point) if score_bits[point] == top_bits else np.int32(0))
+
+    _apply(inverse, points[entering], entering_weights)
+    per_weight = 1 / entering_weights[leaving]
+    tilt = (1 - _inner(normal, points[entering])) * per_weight
+    for point in range(n_points):
+        slacks[point] += np.float32(tilt) * rates[point]
+    for axis in range(dimension):
+        normal[axis] += tilt * inverse[leaving, axis]
+        inverse[leaving, axis] *= per_weight
+    weights[leaving] = 0.0
+    drifts[leaving] *= per_weight
+    for corner in range(dimension):
+        if corner != leaving:
+            factor = entering_weights[corner]
+            drifts[corner] -= factor * drifts[leaving]
+            for axis in range(dimension):
+                inverse[corner, axis] -= factor * inverse[np.uint64(leaving), axis]
+
+
+@vector_kernel
+def _roll(
+    points: FloatArray,
+    columns: SingleArray,
+    per_radius: float,
+    blends: FloatArray,
+    stride: float,
+    positions: FloatArray,
+    inverses: FloatArray,
+    headings: FloatArray,
+    normals: FloatArray,
+    weights: FloatArray,
+    drifts: FloatArray,
+    spare: FloatArray,
+    slacks: SingleArray,
+    padded: SingleArray,
+    rates: SingleArray,
+    scores: SingleArray,
+    score_bits: NDArray[np.int32],
+    log_weights: FloatArray,
+) -> int:
+    """`weights` place the ball on its facet's corners, and `drifts` are their rates of change."""
+    n_hulls, _, dimension = points.shape
+    stages_per_turn = (blends.shape[0] - 1) // headings.shape[1] + 1
+    n_pivots = 0
+    for ball in range(positions.shape[0]):
+        position, heading, last_blend = positions[ball], headings[ball, 0], 0.0
+        for stage in range(blends.shape[0]):
+            has_turned = stage % stages_per_turn == 0
+            if has_turned:  # Also clears the rounding that the updates have gathered.
+                heading = headings[ball, stage // stages_per_turn]
+                for hull in range(n_hulls):
+                    for axis in range(dimension):
+                        normals[hull, axis] = 0.0
+                        for corner in range(dimension):
+                            normals[hull, axis] += inverses[ball, hull, corner, axis]
+                    _subtract_products(columns[hull], normals[hull], padded, 1.0, slacks[hull])
+                    _apply(inverses[ball, hull], position, weights[hull])
+
+            blend, gauge, round_gauge = blends[stage], 0.0, per_radius * np.sqrt(_inner(position, position))
+            for hull in range(n_hulls):
+                gauge = max(gauge, _inner(normals[hull], position))
+            excess = gauge - round_gauge
+            stretch = (round_gauge + last_blend * excess) / (round_gauge + blend * excess)
+            log_weights[ball] += dimension * np.log(stretch)
+            for axis in range(dimension):
+                position[axis] *= stretch
+                for hull in range(n_hulls):
+                    weights[hull, axis] *= stretch
+            last_blend, roundness, remaining = blend, (1 - blend) * per_radius, stride
+
+            for _ in range(1000 * dimension):
+                length, outward = np.sqrt(_inner(position, position)), _inner(position, heading)
+                time, met, leaving = remaining, -1, -1
+                for hull in range(n_hulls):
+                    if has_turned:
+                        _apply(inverses[ball, hull], heading, drifts[hull])
+                    height = climb = 0.0
+                    for corner in range(dimension):
+                        weight, drift = weights[hull, corner], drifts[hull, corner]
+                        height, climb = height + weight, climb + drift
+                        if max(weight, 0.0) + time * drift < 0.0:
+                            time, met, leaving = max(weight, 0.0) / -drift, hull, corner
+                    cushion = _time_to_cushion(blend * height, blend * climb, roundness, length, outward)
+                    if cushion < time:
+                        time, met, leaving = cushion, hull, -1
+                for axis in range(dimension):
+                    position[axis] += time * heading[axis]
+                    for hull in range(n_hulls):
+                        weights[hull, axis] += time * drifts[hull, axis]
+                remaining, has_turned = remaining - time, leaving < 0
+                if met < 0:
+                    break
+                if has_turned:
+                    per_length = roundness / np.sqrt(_inner(position, position))
+                    for axis in range(dimension):
+                        spare[axis] = blend * normals[met, axis] + per_length * position[axis]
+                    rebound = 2 * max(_inner(spare, heading), 0.0) / _inner(spare, spare)
+                    for axis in range(dimension):
+                        heading[axis] -= rebound * spare[axis]
+                else:
+                    n_pivots += 1
+                    _pivot(
+                        leaving, points[met], columns[met], inverses[ball, met], normals[met], weights[met],
+                        drifts[met], spare, slacks[met], padded, rates, scores, score_bits,
+                    )  # fmt: skip
+    return n_pivots

@@ -6,10 +6,11 @@ from hullbayes.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from hullbayes.classifiers.base import Classifier
-    from hullbayes.classifiers.evaluation import Evaluation, evaluate
+    from hullbayes.classifiers.evaluation import evaluate
     from hullbayes.classifiers.explanation import Explanation
     from hullbayes.classifiers.hull import HullClassifier
     from hullbayes.classifiers.presets import BayesClassifier, GaussianClassifier
+    from hullbayes.classifiers.results import Evaluation
     from hullbayes.classifiers.rule import Assessment
 
 __all__ = [
@@ -30,7 +31,7 @@ __getattr__ = lazy_exports(
         "Assessment": "rule",
         "BayesClassifier": "presets",
         "Classifier": "base",
-        "Evaluation": "evaluation",
+        "Evaluation": "results",
         "Explanation": "explanation",
         "GaussianClassifier": "presets",
         "HullClassifier": "hull",

@@ -9,7 +9,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from hullbayes.arrays import BoolArray, FloatArray
-from hullbayes.classifiers.columns import ColumnKeys, encode_training
+from hullbayes.classifiers.columns import ColumnKeys, Columns, Label, encode_training
 from hullbayes.classifiers.explanation import Explanation, explain
 from hullbayes.classifiers.rule import Assessment, Rule
 from hullbayes.classifiers.scoring import Scorer
@@ -42,10 +42,19 @@ class Classifier(ClassifierMixin, BaseEstimator):
         training, columns, classes = encode_training(X, y, self.categorical)
         priors = resolve_priors(self.priors, classes, training.counts)
         costs = resolve_costs(self.costs, classes)
+        return self.adopt(self.learn_rule(training, columns, classes, priors, costs))
+
+    def learn_rule(
+        self,
+        training: TrainingSet,
+        columns: Columns,
+        classes: tuple[Label, ...],
+        priors: FloatArray,
+        costs: FloatArray,
+    ) -> Rule:
+        """What `fit` learns, from rows that are already encoded. The estimator itself is unchanged."""
         scorer = self._fit_scorer(training)
-        return self.adopt(
-            Rule(classes, training.counts, priors, costs, columns, scorer, Typicality.fit(training))
-        )
+        return Rule(classes, training.counts, priors, costs, columns, scorer, Typicality.fit(training))
 
     def adopt(self, rule: Rule) -> Self:
         """Become the fitted model that `rule` describes. Loading a file ends here."""

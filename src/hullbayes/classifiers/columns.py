@@ -91,23 +91,7 @@ def encode_training(
 def encode_labels(y: Any) -> tuple[tuple[Label, ...], IntArray]:
     """The sorted classes, and each row's position among them."""
     require(y is not None, "Fitting requires y to be passed, but the target y is None.")
-    labels = np.asarray(y, dtype=object if _has_text(y) else None)
-    if labels.ndim != 1:
-        from sklearn.utils import column_or_1d
-
-        labels = column_or_1d(labels, warn=True)
-    if labels.dtype == object:
-        column = _factorised(labels)
-        unlabelled = np.flatnonzero(column.codes < 0)
-    else:
-        unlabelled = np.flatnonzero(labels != labels)
-    if unlabelled.size:
-        raise InputError(
-            f"{unlabelled.size} rows have no label (None or NaN), the first at row index {unlabelled[0]}. "
-            "Leave those rows out."
-        )
-    distinct, codes = (column.distinct, column.codes) if labels.dtype == object else _sorted_codes(labels)
-    classes = [label.item() if isinstance(label, np.generic) else label for label in distinct]
+    classes, codes = encode_codes(y, "label")
     if not all(isinstance(label, str) for label in classes):
         require(all(isinstance(label, Real) for label in classes), "Labels must be all text or all numbers.")
         require(
@@ -120,6 +104,23 @@ def encode_labels(y: Any) -> tuple[tuple[Label, ...], IntArray]:
     )
     order = sorted(range(len(classes)), key=classes.__getitem__)
     return tuple(classes[position] for position in order), np.argsort(order)[codes]
+
+
+def encode_codes(entries: Any, noun: str) -> tuple[list[Any], IntArray]:
+    """The distinct entries of a column without gaps, and each row's position among them."""
+    cells = np.asarray(entries, dtype=object if _has_text(entries) else None)
+    if cells.ndim != 1:
+        from sklearn.utils import column_or_1d
+
+        cells = column_or_1d(cells, warn=True)
+    column = _factorised(cells) if cells.dtype == object else _Factorised(*_sorted_codes(cells))
+    lacking = np.flatnonzero(column.codes < 0 if cells.dtype == object else cells != cells)
+    if lacking.size:
+        raise InputError(
+            f"{lacking.size} rows have no {noun} (None or NaN), the first at row index {lacking[0]}. "
+            "Leave those rows out."
+        )
+    return [cell.item() if isinstance(cell, np.generic) else cell for cell in column.distinct], column.codes
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,11 @@
 """The general classifier, and the Gaussian one."""
 
+from numbers import Integral
+
+from sklearn.utils import check_random_state
+
 from hullbayes.classifiers.base import Classifier
+from hullbayes.classifiers.blend import fit_blend
 from hullbayes.classifiers.columns import ColumnKeys
 from hullbayes.classifiers.scoring import FamilyScorer, Scorer
 from hullbayes.decision import Costs, Priors
@@ -57,13 +62,18 @@ class BayesClassifier(Classifier):
 
     def _fit_scorer(self, training: TrainingSet) -> Scorer:
         if self.family == "auto":
-            return _fit_family(NAMED["student"], training, self.informative_gaps)
+            return fit_blend(training, self.informative_gaps, self._seed())
         family = NAMED.get(self.family) if isinstance(self.family, str) else self.family
         if not isinstance(family, Family):
             raise InputError(
                 f"There is no family {self.family!r}. {suggestion(self.family, ['auto', *NAMED])}"
             )
         return _fit_family(family, training, self.informative_gaps)
+
+    def _seed(self) -> int:
+        if isinstance(self.random_state, Integral) and self.random_state >= 0:
+            return int(self.random_state)
+        return int(check_random_state(self.random_state).randint(2**31))
 
 
 class GaussianClassifier(Classifier):

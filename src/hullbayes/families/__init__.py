@@ -5,6 +5,7 @@ from hullbayes.families.bernoulli import Bernoulli, BernoulliDensities
 from hullbayes.families.categorical import Categorical, CategoricalDensities
 from hullbayes.families.gamma import Exponential, Gamma, GammaDensities
 from hullbayes.families.gaussian import Gaussian, GaussianDensities
+from hullbayes.families.hull import SoftHull
 from hullbayes.families.location import Location, LocationDensities
 from hullbayes.families.mixture import GaussianMixture, MixtureDensities
 from hullbayes.families.poisson import Poisson, PoissonDensities
@@ -17,6 +18,7 @@ from hullbayes.storable import register
 NAMED: dict[str, Family] = {
     "gaussian": Gaussian(),
     "student": Student(),
+    "hull": SoftHull(),
     "mixture": GaussianMixture(),
     "location": Location(),
     "exponential": Exponential(),
@@ -48,6 +50,7 @@ __all__ = [
     "ProductDensities",
     "Rayleigh",
     "RayleighDensities",
+    "SoftHull",
     "Student",
     "StudentDensities",
     "TrainingSet",

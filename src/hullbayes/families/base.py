@@ -11,6 +11,17 @@ from hullbayes.arrays import BoolArray, FloatArray, IntArray
 from hullbayes.missing.chance import sample_by_class
 
 
+def count_observed(values: FloatArray) -> IntArray:
+    """How many values each row has."""
+    # A product, because NumPy sums along a short last axis slowly.
+    return ((values == values).astype(np.float32) @ np.ones(values.shape[1], np.float32)).astype(np.int64)
+
+
+def observes_any(values: FloatArray) -> BoolArray:
+    """Which rows have at least one value."""
+    return count_observed(values) > 0
+
+
 def stratified_folds(labels: IntArray, n_folds: int, seed: int) -> IntArray:
     """A fold for each row, dealing each class's rows out evenly. Classes may be smaller than `n_folds`."""
     order = np.lexsort([np.random.default_rng(seed).random(len(labels)), labels])
@@ -65,7 +76,7 @@ class TrainingSet:
     @cached_property
     def observes_any(self) -> BoolArray:
         """Which rows have at least one observed value."""
-        return ~np.isnan(self.values).all(axis=1)
+        return observes_any(self.values)
 
     @cached_property
     def centres_and_spreads(self) -> tuple[FloatArray, FloatArray]:

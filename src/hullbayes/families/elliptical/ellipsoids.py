@@ -7,9 +7,11 @@ from scipy.special import gammaln
 
 from hullbayes.arrays import FloatArray, IntArray
 from hullbayes.compiled import kernel_input
+from hullbayes.families.base import count_observed
 from hullbayes.families.elliptical.kernels import condition_rows
 from hullbayes.storable import require
 
+_NO_OFFSETS = np.empty((0, 0))
 _NO_MOMENTS = np.empty(0), np.inf, np.empty(0), np.empty((0, 0)), np.empty((0, 0, 0))
 
 
@@ -21,15 +23,16 @@ class Distances:
     log_dets: FloatArray
     n_observed: IntArray
 
-    def log_density(self, dof: float = np.inf) -> FloatArray:
-        """The (n, components) Student t log-density; infinite `dof` gives the Gaussian."""
+    def log_density(self, dof: float | FloatArray = np.inf) -> FloatArray:
+        """The (n, components) Student t log-density, with one `dof` or one each; infinity is the Gaussian."""
         sizes = np.arange(self.n_observed.max(initial=0) + 1)
-        if np.isinf(dof):
+        if np.ndim(dof) == 0 and np.isinf(dof):
             constants, falloff = -sizes / 2 * np.log(2 * np.pi), self.squared
         else:
+            dof = np.reshape(dof, (-1, 1))
             constants = gammaln((dof + sizes) / 2) - gammaln(dof / 2) - sizes / 2 * np.log(dof * np.pi)
             falloff = (dof + self.n_observed) * np.log(1 + self.squared / dof)
-        log_density = constants[self.n_observed] - 0.5 * (falloff + self.log_dets)
+        log_density = constants.take(self.n_observed, axis=-1) - 0.5 * (falloff + self.log_dets)
         log_density[:, self.n_observed == 0] = 0.0
         return log_density.T
 
@@ -55,27 +58,30 @@ class Ellipsoids:
             log_dets = self.log_dets[:, None]
         else:
             log_dets = self.log_dets[first + np.arange(count)[:, None]]
-        squared, gap_log_dets = self._condition(values, first, count, *_NO_MOMENTS)
-        n_observed = ((values == values).view(np.uint8) @ np.ones(values.shape[1], np.float32)).astype(
-            np.int64
-        )
-        return Distances(squared, gap_log_dets + log_dets, n_observed)
+        squared, gap_log_dets = self._condition(values, first, count, _NO_OFFSETS, *_NO_MOMENTS)
+        return Distances(squared, gap_log_dets + log_dets, count_observed(values))
+
+    def conditional_means(self, values: FloatArray) -> FloatArray:
+        """The rows' offsets from the first component's mean, with each gap at its expectation."""
+        offsets = np.empty(values.shape)
+        self._condition(values, np.zeros(len(values), np.int64), 1, offsets, *_NO_MOMENTS)
+        return offsets
 
     def expected_sums(
         self, values: FloatArray, components: IntArray, weights: FloatArray, dof: float
     ) -> tuple[FloatArray, FloatArray, FloatArray]:
         """Each component's total weight, and its first and second moments about its present mean."""
         sums = np.zeros(len(self.means)), np.zeros_like(self.means), np.zeros_like(self.precisions)
-        self._condition(values, components, 1, kernel_input(weights), float(dof), *sums)
+        self._condition(values, components, 1, _NO_OFFSETS, kernel_input(weights), float(dof), *sums)
         return sums
 
     def _condition(
-        self, values: FloatArray, first: IntArray, count: int, *moments: FloatArray | float
+        self, values: FloatArray, first: IntArray, count: int, *optional: FloatArray | float
     ) -> tuple[FloatArray, FloatArray]:
         require(values.shape[1] == self.means.shape[1], "The rows and the model differ in their columns.")
         squared, gap_log_dets = np.empty((2, count, len(values)))
         inputs = kernel_input(values), kernel_input(first, np.int64), self.means, self.precisions
-        condition_rows(*inputs, squared, gap_log_dets, *moments)  # type: ignore[arg-type]
+        condition_rows(*inputs, squared, gap_log_dets, *optional)  # type: ignore[arg-type]
         return squared, gap_log_dets
 
 

@@ -14,6 +14,7 @@ def condition_rows(
     precisions: FloatArray,
     squared: FloatArray,
     gap_log_dets: FloatArray,
+    offsets: FloatArray,
     weights: FloatArray,
     dof: float,
     totals: FloatArray,
@@ -24,18 +25,20 @@ def condition_rows(
 
     Writes the squared Mahalanobis distance of the observed values, and the log-determinant of the
     precision's block on the gaps. Only that block is inverted, so a row costs d^2 + gaps^3 however
-    many patterns there are. Given `weights`, this is also the E step of a Student t with `dof`
-    degrees of freedom: it adds each row's expected moments about the mean to the last three arrays.
+    many patterns there are. `offsets`, unless empty, receives each row's expected offset from the mean.
+
+    Given `weights`, this is also the E step of a Student t with `dof` degrees of freedom: it adds each
+    row's expected moments about the mean to the last three arrays.
     """
     n_rows, n_columns = values.shape
     gaps = np.zeros(n_columns, np.uint64)
     residual = np.empty(n_columns)
     pull = np.empty(n_columns)
     gap_covariance = np.empty((n_columns, n_columns))
-    for offset in range(len(squared)):
+    for step in range(len(squared)):
         inverted_component, inverted_gaps, gap_log_det = -1, -1, 0.0
         for row in range(n_rows):
-            component = np.uint64(first_component[row] + offset)
+            component = np.uint64(first_component[row] + step)
             n_gaps = 0
             same_block = first_component[row] == inverted_component
             for column in range(n_columns):
@@ -85,8 +88,11 @@ def condition_rows(
                 distance += total * residual[i]
             # Overflow leaves NaN or infinity; such a row is simply very far away.
             distance = abs(distance) if abs(distance) < 1e300 else 1e300
-            squared[offset, row] = distance
-            gap_log_dets[offset, row] = gap_log_det if n_gaps else 0.0
+            squared[step, row] = distance
+            gap_log_dets[step, row] = gap_log_det if n_gaps else 0.0
+
+            for column in range(offsets.shape[1]):
+                offsets[row, column] = residual[column]
 
             if len(weights):
                 weight = weights[row] * (1.0 + (n_columns - n_gaps) / dof) / (1.0 + distance / dof)

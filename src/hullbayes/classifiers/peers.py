@@ -1,0 +1,43 @@
+"""The usual ways to classify rows with gaps, which `evaluate` runs beside our own."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn.compose import make_column_transformer
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+from hullbayes.arrays import FloatArray, IntArray
+from hullbayes.decision import posteriors
+from hullbayes.families import TrainingSet
+
+_MOST_BOOSTED_LEVELS = 255
+
+
+def _imputer_and_lda(n_levels: IntArray) -> Any:
+    imputed = make_column_transformer(
+        (SimpleImputer(add_indicator=True), np.flatnonzero(n_levels == 0)),
+        (OneHotEncoder(handle_unknown="ignore", sparse_output=False), np.flatnonzero(n_levels)),
+    )
+    return make_pipeline(imputed, StandardScaler(), LinearDiscriminantAnalysis())
+
+
+def _boosting(n_levels: IntArray) -> Any:
+    categorical = (n_levels > 0) & (n_levels <= _MOST_BOOSTED_LEVELS)
+    return HistGradientBoostingClassifier(categorical_features=categorical, random_state=0)
+
+
+PEERS: dict[str, Callable[[IntArray], Any]] = {"imputer + LDA": _imputer_and_lda, "boosting": _boosting}
+
+
+def peer_probabilities(
+    name: str, training: TrainingSet, values: FloatArray, priors: FloatArray
+) -> FloatArray:
+    """A peer's probabilities, moved to the same priors as ours so that the comparison is fair."""
+    usable = np.flatnonzero(~np.isnan(training.values).all(axis=0))
+    peer = PEERS[name](np.array(training.n_levels)[usable]).fit(training.values[:, usable], training.labels)
+    return posteriors(np.log(peer.predict_proba(values[:, usable]).clip(1e-300) / training.counts), priors)

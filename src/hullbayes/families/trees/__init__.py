@@ -1,0 +1,5 @@
+"""Random partitions, for classes whose shape no formula follows."""
+
+from hullbayes.families.trees.forest import TreeDensities, Trees
+
+__all__ = ["TreeDensities", "Trees"]

@@ -1,0 +1,138 @@
+"""An average of randomised trees, each a histogram whose boxes follow the classes."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from hullbayes.arrays import BoolArray, FloatArray, IntArray
+from hullbayes.compiled import kernel_input
+from hullbayes.families.base import Densities, Family, TrainingSet, observes_any
+from hullbayes.families.trees.kernels import add_tree_chances, grow_tree
+from hullbayes.storable import register, require, require_shapes
+
+_MOST_ROWS = 50_000
+# A few dozen trees cannot show that a class is rarer than this, relative to its share.
+_LEAST_RATIO = 0.003
+
+
+@register("tree-densities")
+@dataclass(frozen=True, eq=False)
+class TreeDensities(Densities):
+    """Each class's density as a multiple of the density of all rows together, which cancels in Bayes' rule.
+
+    The nodes of all trees lie end to end, laid out as `kernels` describes, from `roots`. `chances`
+    (nodes, K) are class shares within a node, and `shares` (K,) those of the whole training set.
+    """
+
+    n_levels: tuple[int, ...]
+    shares: FloatArray
+    roots: IntArray
+    columns: IntArray
+    children: IntArray
+    thresholds: FloatArray
+    second_shares: FloatArray
+    chances: FloatArray
+
+    def __post_init__(self) -> None:
+        per_node = dict.fromkeys(["columns", "children", "thresholds", "second_shares"], "nodes")
+        axes = require_shapes(self, shares="classes", roots="trees", chances="nodes classes", **per_node)
+        splits = np.flatnonzero(self.columns >= 0)
+        require(
+            all(array.dtype == np.int64 for array in (self.roots, self.columns, self.children))
+            and axes["trees"] > 0
+            and ((self.roots >= 0) & (self.roots < axes["nodes"])).all()
+            and (self.columns < len(self.n_levels)).all()
+            # Children lie after their parent, so every walk ends.
+            and ((self.children[splits] > splits) & (self.children[splits] < axes["nodes"] - 1)).all(),
+            "The trees refer to nodes or columns that do not exist.",
+        )
+        for shares in (self.shares, self.second_shares, self.chances):
+            require((shares >= 0) & (shares <= 1), "The trees' shares must lie from 0 to 1.")
+        require(self.shares > 0, "The trees' class shares must be positive.")
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.shares), len(self.n_levels)
+
+    @cached_property
+    def _nodes(self) -> tuple[IntArray, IntArray, FloatArray, FloatArray, FloatArray]:
+        return (
+            kernel_input(self.columns, np.int64),
+            kernel_input(self.children, np.int64),
+            kernel_input(self.thresholds),
+            kernel_input(self.second_shares),
+            kernel_input(self.chances),
+        )
+
+    def log_density(self, values: FloatArray) -> FloatArray:
+        return self.log_density_from(values, None)
+
+    def log_density_from(self, values: FloatArray, voters: BoolArray | None) -> FloatArray:
+        """`log_density` from only those trees that `voters` (trees, n) allows for each row."""
+        require(values.shape[1] == len(self.n_levels), "The rows and the model differ in their columns.")
+        is_categorical = np.array(self.n_levels) > 0
+        if is_categorical.any():
+            values = np.where(is_categorical & (values >= self.n_levels), np.nan, values)
+        values, totals = kernel_input(values), np.zeros((len(values), len(self.shares)))
+        everyone = np.ones((len(self.roots), len(values)), bool)
+        roots = kernel_input(self.roots, np.int64)
+        add_tree_chances(
+            values, is_categorical, roots, everyone if voters is None else voters, *self._nodes, totals
+        )
+        n_voters = len(roots) if voters is None else voters.sum(axis=0)
+        ratios = (totals.T / self.shares[:, None] + _LEAST_RATIO * n_voters + 1e-9) / (n_voters + 1e-9)
+        return (np.log(ratios) * observes_any(values)).T
+
+
+@register("trees")
+@dataclass(frozen=True)
+class Trees(Family):
+    """Extremely randomised trees (Geurts, Ernst and Wehenkel, 2006), each on two thirds of the rows.
+
+    Many random splits are tried at each node, so that sharp thresholds are found.
+    """
+
+    seed: int = 0
+
+    takes_categories = True
+
+    def fit(self, training: TrainingSet) -> TreeDensities:
+        return self._grow(training.subsample(_MOST_ROWS))[0]
+
+    def cross_fit(self, training: TrainingSet, folds: IntArray) -> tuple[TreeDensities, FloatArray]:
+        """Each row is scored by the trees that did not see it, so `folds` is not needed."""
+        fitted, seen = self._grow(training)
+        return fitted, fitted.log_density_from(training.values, ~seen)
+
+    def _grow(self, training: TrainingSet) -> tuple[TreeDensities, BoolArray]:
+        rng = np.random.default_rng(self.seed)
+        n_rows, n_columns = training.values.shape
+        # Large samples have large leaves, whose shares need less averaging.
+        n_trees = 42 if n_rows < 5000 else 18
+        least_rows = max(1, n_rows // 1000)
+        n_tries = round(6 * (1 + np.sqrt(n_columns)))
+        # Each row is left out of exactly one tree in three.
+        left_out = rng.integers(3, size=(n_trees // 3, 1, n_rows)) == np.arange(3)[:, None]
+        seen = ~left_out.reshape(n_trees, n_rows) & training.observes_any
+        table = (
+            kernel_input(training.values.T),
+            np.array(training.n_levels) > 0,
+            kernel_input(training.labels, np.int64),
+        )
+        shares = (training.counts + 0.01) / (training.counts + 0.01).sum()
+        draws = rng.random(40_000)
+        capacity = 2 * n_rows // least_rows + 1
+        columns, children = np.empty((2, capacity), np.int64)
+        thresholds, second_shares = np.empty((2, capacity))
+        chances = np.empty((capacity, len(shares)))
+        nodes = columns, children, thresholds, second_shares, chances
+        trees, roots = [], [0]
+        for rows, offset in zip(seen, rng.integers(len(draws) // 2, size=n_trees), strict=True):
+            chances[0] = shares
+            n_nodes = grow_tree(*table, np.flatnonzero(rows), draws[offset:], n_tries, least_rows, *nodes)
+            children[:n_nodes] += roots[-1]
+            trees.append([array[:n_nodes].copy() for array in nodes])
+            roots.append(roots[-1] + n_nodes)
+        joined = (np.concatenate(arrays) for arrays in zip(*trees, strict=True))
+        return TreeDensities(training.n_levels, shares, np.array(roots[:-1]), *joined), seen

@@ -1,0 +1,189 @@
+"""Compiled loops that grow and walk randomised trees.
+
+Node i splits on `columns[i]`, or is a leaf if that is negative. Its children are `children[i]` and
+the next node. A value goes to the second child if it exceeds the threshold or, in a categorical
+column, equals it.
+"""
+
+import numpy as np
+
+from hullbayes.arrays import BoolArray, FloatArray, IntArray
+from hullbayes.compiled import kernel
+
+_BLOCK_ROWS = 128
+_MOST_BRANCHES = 64
+# Imaginary rows with the parent's class shares, added to each node.
+_PRIOR_ROWS = 0.3
+
+
+@kernel
+def grow_tree(
+    by_column: FloatArray,
+    is_categorical: BoolArray,
+    labels: IntArray,
+    rows: IntArray,
+    draws: FloatArray,
+    n_tries: int,
+    least_rows: int,
+    columns: IntArray,
+    children: IntArray,
+    thresholds: FloatArray,
+    second_shares: FloatArray,
+    chances: FloatArray,
+) -> int:
+    """Fill the last five arrays with a tree on `rows`, and return its number of nodes.
+
+    Each split is the best of `n_tries` random ones, by Gini gain on the rows that observe its column.
+    `chances[0]` comes in as the class shares; each node's are smoothed towards its parent's.
+    """
+    n_classes = chances.shape[1]
+    starts = np.empty(len(columns), np.int64)
+    stops = np.empty(len(columns), np.int64)
+    # Per class: rows on the first side, on the second, and with a gap.
+    tally = np.empty((3, n_classes), np.int64)
+    best_tally = np.empty((2, n_classes))
+    starts[0], stops[0] = 0, len(rows)
+    n_nodes, node, next_draw = 1, 0, 0
+    while node < n_nodes:
+        start, stop = starts[node], stops[node]
+        size = stop - start
+        for label in range(n_classes):
+            tally[0, label] = 0
+        for place in range(start, stop):
+            tally[0, labels[rows[place]]] += 1
+        for label in range(n_classes):
+            chances[node, label] = (tally[0, label] + _PRIOR_ROWS * chances[node, label]) / (
+                size + _PRIOR_ROWS
+            )
+        columns[node], children[node], thresholds[node], second_shares[node] = -1, 0, 0.0, 0.0
+        mixed = size >= 2 * least_rows and tally[0, labels[rows[start]]] < size
+
+        best_gain = 1e-9
+        for attempt in range(2 * n_tries if mixed else 0):
+            if attempt >= n_tries and columns[node] >= 0:
+                break
+            next_draw = next_draw + 4 if next_draw + 8 < len(draws) else (next_draw + 1) % 4
+            column = int(draws[next_draw] * len(by_column))
+            # A point between two rows follows the data's ranks, so a wild value wastes few splits.
+            threshold = by_column[column, rows[start + int(draws[next_draw + 1] * size)]]
+            categorical = is_categorical[column]
+            if not categorical:
+                other = by_column[column, rows[start + int(draws[next_draw + 2] * size)]]
+                if other == other:
+                    threshold += (other - threshold) * draws[next_draw + 3]
+            if threshold != threshold:
+                continue
+            for label in range(n_classes):
+                tally[0, label], tally[1, label], tally[2, label] = 0, 0, 0
+            for place in range(np.uint64(start), np.uint64(stop)):
+                row = np.uint64(rows[place])
+                value = by_column[column, row]
+                side = (value == threshold if categorical else value > threshold) + 2 * (value != value)
+                tally[np.uint64(side), np.uint64(labels[row])] += 1
+            n_first = n_second = first_squares = second_squares = both_squares = 0
+            for label in range(n_classes):
+                n_first += tally[0, label]
+                n_second += tally[1, label]
+                first_squares += tally[0, label] ** 2
+                second_squares += tally[1, label] ** 2
+                both_squares += (tally[0, label] + tally[1, label]) ** 2
+            if n_first < least_rows or n_second < least_rows:
+                continue
+            gain = first_squares / n_first + second_squares / n_second - both_squares / (n_first + n_second)
+            # The margin keeps rounding from choosing between equal gains.
+            if gain > best_gain + 1e-9:
+                best_gain, columns[node], thresholds[node] = gain, column, threshold
+                second_shares[node] = n_second / (n_first + n_second)
+                for label in range(n_classes):
+                    best_tally[0, label], best_tally[1, label] = tally[0, label], tally[1, label]
+
+        if columns[node] >= 0:
+            column, threshold, middle = columns[node], thresholds[node], start
+            for place in range(start, stop):
+                row = rows[place]
+                value, label = by_column[column, row], labels[row]
+                if value == value:
+                    second = value == threshold if is_categorical[column] else value > threshold
+                else:  # A row with a gap goes where its class tends to, so gaps never become evidence here.
+                    next_draw = next_draw + 1 if next_draw + 8 < len(draws) else 0
+                    seen = best_tally[0, label] + best_tally[1, label]
+                    second = draws[next_draw] * (seen + 1) < best_tally[1, label] + second_shares[node]
+                rows[place] = rows[middle]
+                rows[middle] = row
+                middle += not second
+            children[node] = n_nodes
+            starts[n_nodes], stops[n_nodes], starts[n_nodes + 1], stops[n_nodes + 1] = (
+                start,
+                middle,
+                middle,
+                stop,
+            )
+            second_shares[node] = (stop - middle) / size
+            for label in range(n_classes):
+                chances[n_nodes, label] = chances[n_nodes + 1, label] = chances[node, label]
+            n_nodes += 2
+        node += 1
+    return n_nodes
+
+
+@kernel
+def add_tree_chances(
+    values: FloatArray,
+    is_categorical: BoolArray,
+    roots: IntArray,
+    voters: BoolArray,
+    columns: IntArray,
+    children: IntArray,
+    thresholds: FloatArray,
+    second_shares: FloatArray,
+    chances: FloatArray,
+    totals: FloatArray,
+) -> None:
+    """Add to each row's `totals` the class chances from those trees that `voters` (trees, n) allows it.
+
+    At a gap a row takes both branches by their shares. A block of rows descends a level at a time, so
+    the processor overlaps their memory reads and never has to predict a side.
+    """
+    at_row = np.empty(_BLOCK_ROWS * _MOST_BRANCHES, np.uint64)
+    at_node = np.empty(_BLOCK_ROWS * _MOST_BRANCHES, np.uint64)
+    at_share = np.empty(_BLOCK_ROWS * _MOST_BRANCHES)
+    for tree in range(len(roots)):
+        for first in range(0, len(values), _BLOCK_ROWS):
+            n_walkers = 0
+            for start in range(first, min(first + _BLOCK_ROWS, len(values))):
+                at_row[n_walkers], at_node[n_walkers], at_share[n_walkers] = start, roots[tree], 1.0
+                n_walkers += voters[tree, start]
+            while n_walkers:
+                n_kept, end = 0, n_walkers
+                for walker in range(n_walkers):
+                    row, node, share = at_row[walker], at_node[walker], at_share[walker]
+                    column = columns[node]
+                    value = values[row, np.uint64(column)] if column >= 0 else np.nan
+                    if value == value:
+                        threshold = thresholds[node]
+                        second = (
+                            value == threshold if is_categorical[np.uint64(column)] else value > threshold
+                        )
+                    elif column < 0 or share * _MOST_BRANCHES <= 4:
+                        for label in range(chances.shape[1]):
+                            totals[row, label] += share * chances[node, label]
+                        continue
+                    else:
+                        second = second_shares[node] > 0.5
+                        lesser = share * min(second_shares[node], 1 - second_shares[node])
+                        # No branch gets less than a set share, which bounds their number.
+                        if lesser * _MOST_BRANCHES > 1.001:
+                            at_row[end], at_node[end], at_share[end] = (
+                                row,
+                                children[node] + 1 - second,
+                                lesser,
+                            )
+                            share -= lesser
+                            end += 1
+                    at_row[n_kept], at_node[n_kept], at_share[n_kept] = row, children[node] + second, share
+                    n_kept += 1
+                for added in range(n_walkers, end):
+                    at_row[n_kept], at_node[n_kept] = at_row[added], at_node[added]
+                    at_share[n_kept] = at_share[added]
+                    n_kept += 1
+                n_walkers = n_kept

@@ -25,7 +25,7 @@ print_table(
     zip(
         *X[incomplete].T,
         found.predicted,
-        found.probabilities.max(axis=1).round(2),
+        [f"{chance:.0%}" for chance in found.probabilities.max(axis=1)],
         species[incomplete],
         strict=True,
     ),

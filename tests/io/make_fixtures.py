@@ -1,4 +1,4 @@
-"""Write one small model file of each built-in kind, with its answers: `python -m tests.io.make_fixtures`.
+"""Write one small model file of each built-in kind, with its answers.
 
 Run this once for each new format version. The files of a released version are never written again.
 """

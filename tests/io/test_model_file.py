@@ -5,9 +5,14 @@ import json
 import os
 import pickle
 import random
+import runpy
+import subprocess
+import sys
 import zipfile
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -19,8 +24,8 @@ from hullbayes.arrays import FloatArray
 from hullbayes.families import Densities, Family
 from hullbayes.io import archive
 from hullbayes.storable import KINDS, register
-from tests.io import make_fixtures
 
+make_fixtures = SimpleNamespace(**runpy.run_path(str(Path(__file__).with_name("make_fixtures.py"))))
 NAMES = list(make_fixtures.built_in_models())
 # A longer search: HULLBAYES_FUZZ_ROUNDS=2000 pytest tests/io/test_model_file.py -k mutated
 FUZZ_ROUNDS = int(os.environ.get("HULLBAYES_FUZZ_ROUNDS", "25"))
@@ -69,6 +74,14 @@ def test_files_of_every_released_version_give_their_recorded_answers(file):
     assert found.predicted.tolist() == recorded["predicted"]
     np.testing.assert_allclose(found.probabilities, recorded["probabilities"], atol=1e-6)
     np.testing.assert_allclose(found.typicality, recorded["typicality"], atol=1e-6)
+
+
+def test_loading_needs_no_other_import_to_know_every_kind():
+    script = "import hullbayes.io.model_file, hullbayes.storable; print(*hullbayes.storable.KINDS)"
+    known = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
+    assert set(known.split()) == {
+        kind for kind, cls in KINDS.items() if cls.__module__.startswith("hullbayes.")
+    }
 
 
 @pytest.mark.parametrize("labels", [[3, 7], [True, False], [1.0, 2.0], ["é\n", "NA"]])

@@ -10,7 +10,6 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 import numpy as np
 from numpy.typing import NDArray
 
-from hullbayes import classifiers
 from hullbayes.errors import InputError
 from hullbayes.geometry import Hull
 from hullbayes.storable import KINDS, require
@@ -78,9 +77,6 @@ def _encode_kind(value: Any, store: Callable[[NDArray[Any]], str]) -> dict[str, 
 
 
 def _decode_kind(kind: str, fields: dict[str, Any]) -> Any:
-    if kind not in KINDS:  # Kinds are registered on import, and the estimators are imported on first use.
-        for name in ("BayesClassifier", "HullClassifier"):
-            getattr(classifiers, name)
     if kind not in KINDS:
         raise UnknownKindError(kind)
     check_fields(KINDS[kind], fields)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import NDArray
 
 from hullbayes import classifiers
+from hullbayes.classifiers import blend, published  # noqa: F401  (They register their kinds.)
 from hullbayes.classifiers.rule import Rule
 from hullbayes.errors import InputError
 from hullbayes.io import archive

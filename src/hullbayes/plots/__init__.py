@@ -1,5 +1,6 @@
 """Pictures of results. Each function draws on the `ax` that it is given, or on a new figure."""
 
+from hullbayes.plots.calibration import plot_calibration
 from hullbayes.plots.decisions import plot_decisions
 from hullbayes.plots.files import check_plot_path, save_plot
 from hullbayes.plots.gaps import plot_gaps
@@ -8,6 +9,7 @@ from hullbayes.plots.regret import plot_regret
 
 __all__ = [
     "check_plot_path",
+    "plot_calibration",
     "plot_decisions",
     "plot_gaps",
     "plot_growth",

@@ -1,16 +1,16 @@
 """What all plots share: axes, colours, and labels that stay text."""
 
 import re
-import textwrap
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from math import ceil
+from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
     from matplotlib.axes import Axes
     from matplotlib.axis import Axis
 
-PANEL_INCHES = (5.4, 4.6)
+PANEL_INCHES = (4.9, 4.3)
 INK, MUTED, FAINT = "#1f2933", "#5f6b76", "#e9edf0"
 
 # Okabe and Ito's palette without its yellow, which fades on white. Markers differ too, and the two
@@ -19,7 +19,7 @@ _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#
 _MARKERS = ("o", "^", "s", "D", "v", "P", "X", "*")
 
 _MOST_LEGEND_ENTRIES = 18
-_LEGEND_CHARACTERS = 66
+_LEGEND_CHARACTERS = 58
 
 
 def colour(index: int) -> str:
@@ -50,11 +50,13 @@ def prepare(ax: "Axes | None", title: str, x_label: str = "", y_label: str = "")
 
         _, ax = pyplot.subplots(figsize=PANEL_INCHES, layout="constrained")
     ax.set_title(title, loc="left", fontsize=11, fontweight="bold", color=INK, parse_math=False)
-    ax.set_xlabel(shown(x_label, 56), color=INK, parse_math=False)
-    ax.set_ylabel(shown(y_label), color=INK, parse_math=False)
+    ax.set_xlabel(shown(x_label, 50), color=INK, parse_math=False)
+    ax.set_ylabel(shown(y_label, 41), color=INK, parse_math=False)
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[["left", "bottom"]].set_color(MUTED)
     ax.tick_params(color=MUTED, labelcolor=INK, labelsize=9)
+    ax.ticklabel_format(useOffset=False, scilimits=(-5, 8))  # Map coordinates read best in full.
+    ax.locator_params(nbins=7, steps=[1, 2, 5, 10])
     return ax
 
 
@@ -65,22 +67,30 @@ def key(index: int, **style: Any) -> "Artist":
     return Line2D([], [], **{"color": colour(index), "marker": marker(index), "linestyle": "none", **style})
 
 
-def add_legend(ax: "Axes", keys: Sequence["Artist"], labels: Sequence[object], note: str = "") -> None:
-    """A legend below the axes, where it hides no data, under an optional note on how to read the plot."""
+def add_legend(
+    ax: "Axes",
+    keys: Sequence["Artist"],
+    labels: Sequence[object],
+    *notes: str,
+    side: Literal["left", "right"] = "left",
+) -> None:
+    """A legend below the axes, where it hides no data, under any notes on how to read the plot."""
     from matplotlib.transforms import ScaledTranslation
 
     texts = [shown(label) for label in labels[:_MOST_LEGEND_ENTRIES]]
     if len(labels) > len(texts):
-        note += f" The key shows {len(texts)} of {len(labels)}."
+        notes += (f"The key shows {len(texts)} of {len(labels)}.",)
+    most_columns = max(1, _LEGEND_CHARACTERS // (max(map(len, texts), default=0) + 7))
+    n_lines = max(1, ceil(len(texts) / most_columns))
     legend = ax.legend(
         keys[: len(texts)],
         ["-"] * len(texts),  # Matplotlib drops a label that starts with an underscore.
-        title=textwrap.fill(note.strip(), _LEGEND_CHARACTERS) or None,
+        title="\n".join(notes) or None,
         title_fontsize=8.5,
         fontsize=9,
-        ncols=max(1, _LEGEND_CHARACTERS // (max(map(len, texts), default=0) + 7)),
-        loc="upper left",
-        bbox_to_anchor=(0, 0),
+        ncols=max(1, ceil(len(texts) / n_lines)),
+        loc=f"upper {side}",
+        bbox_to_anchor=(int(side == "right"), 0),
         bbox_transform=ax.transAxes + ScaledTranslation(0, -0.52, ax.figure.dpi_scale_trans),
         alignment="left",
         frameon=False,

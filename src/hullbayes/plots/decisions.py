@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 _GRID_STEPS, _PIXELS = 90, 540
 _ATYPICAL = 0.01
-_TYPICAL_OPACITY, _ATYPICAL_OPACITY = 0.26, 0.08
+_TYPICAL_OPACITY, _ATYPICAL_OPACITY = 0.22, 0.07
 _JITTER = 0.3
 
 
@@ -66,8 +66,8 @@ def plot_decisions(
         complete = own[~np.isnan(own).any(axis=1)]
         if len(complete) and not any(axis_levels):
             draw_outline(ax, Hull(complete).outline(), index, opacity=0)
-    note = "Shading is the class called; pale is unlike every class. " + draw_rows(ax, rows, frame)
-    add_legend(ax, [key(index) for index in range(len(rows))], rule.classes, note)
+    notes = ["Shading is the class called; pale is unlike every class.", *draw_rows(ax, rows, frame)]
+    add_legend(ax, [key(index) for index in range(len(rows))], rule.classes, *notes)
     return ax
 
 
@@ -76,6 +76,7 @@ def _decision_picture(
 ) -> FloatArray:
     """An RGB image of the frame. The model is asked on a coarse grid, and its answers are interpolated."""
     from matplotlib.colors import to_rgb
+    from scipy.ndimage import gaussian_filter
 
     steps = [
         np.arange(count, dtype=float) if count else np.linspace(low, high, _GRID_STEPS)
@@ -87,13 +88,16 @@ def _decision_picture(
     absent = np.isnan(queries[0])
     across, up = (_interpolation(len(step), bool(count)) for step, count in zip(steps, n_levels, strict=True))
 
-    def enlarged(answers: FloatArray) -> FloatArray:
-        return up @ answers.T.reshape(-1, *grid.shape[:2]) @ across.T
-
     probabilities = rule.probabilities(queries, absent)
     called = np.unique(decide(probabilities, rule.costs))
-    cheapest = called[enlarged(probabilities @ rule.costs[:, called]).argmin(axis=0)]
-    typical = enlarged(np.log(rule.typicality(queries, absent).max(axis=1) + 1e-9))[0] > np.log(_ATYPICAL)
+    expected_costs = (probabilities @ rule.costs[:, called]).T.reshape(-1, *grid.shape[:2])
+    cheapest = called[(up @ expected_costs @ across.T).argmin(axis=0)]
+    log_typicality = np.log(rule.typicality(queries, absent).max(axis=1) + 1e-4).reshape(grid.shape[:2])
+    # Typicality is a rank and moves in steps, which would leave a ragged edge.
+    smooth = gaussian_filter(
+        log_typicality, sigma=[float(not count) for count in n_levels[::-1]], mode="nearest"
+    )
+    typical = up @ smooth @ across.T > np.log(_ATYPICAL)
     colours = np.array([to_rgb(colour(index)) for index in range(len(rule.classes))])
     return 1 - (1 - colours[cheapest]) * np.where(typical, _TYPICAL_OPACITY, _ATYPICAL_OPACITY)[..., None]
 

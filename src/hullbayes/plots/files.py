@@ -43,7 +43,7 @@ def render(kind: str, *panels: Panel, dpi: int = 150) -> bytes:
         if kind == "svg":  # The viewer's fonts draw its text, so ours need not have every letter.
             warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
         figure = Figure(figsize=(width * len(panels), height), layout="constrained")
-        figure.get_layout_engine().set(wspace=0.06)  # type: ignore[union-attr,call-arg]
+        figure.get_layout_engine().set(wspace=0.05, w_pad=0.1, h_pad=0.1)  # type: ignore[union-attr,call-arg]
         for panel, ax in zip(panels, figure.subplots(1, len(panels), squeeze=False)[0], strict=True):
             panel(ax=ax)
         # A long legend makes the figure taller, not the axes shorter.

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from hullbayes.arrays import FloatArray
 from hullbayes.geometry.patterns import group_by_pattern
 from hullbayes.plots.canvas import FAINT, INK, MUTED, add_legend, colour, key, label_categories, prepare
 
@@ -25,7 +26,8 @@ def plot_gaps(X: Any, y: Any = None, ax: "Axes | None" = None) -> "Axes":
     observed = ~np.isnan(training.values)
     patterns = sorted(group_by_pattern(observed), key=lambda pattern: -len(pattern[1]))
     drawn = patterns[:_MOST_PATTERNS]
-    columns = np.sort(np.argsort(observed.sum(axis=0), kind="stable")[:_MOST_COLUMNS])
+    never_lacking = np.all([mask for mask, _ in drawn], axis=0)
+    columns = np.sort(np.lexsort([observed.sum(axis=0), never_lacking])[:_MOST_COLUMNS])
     ax = prepare(ax, "Patterns of gaps", "Rows with this pattern")
 
     lacking = ~np.array([mask[columns] for mask, _ in drawn])
@@ -52,12 +54,12 @@ def plot_gaps(X: Any, y: Any = None, ax: "Axes | None" = None) -> "Axes":
         others = sum(len(rows) for _, rows in patterns[len(drawn) :])
         notes.append(f"Rarer patterns, not drawn: {len(patterns) - len(drawn):,}, in {others:,} rows.")
     if len(columns) < observed.shape[1]:
-        notes.append(f"These are the {len(columns)} of {observed.shape[1]} columns with the most gaps.")
-    add_legend(ax, keys, labels, " ".join(notes))
+        notes.append(f"{len(columns)} of {observed.shape[1]:,} columns are drawn.")
+    add_legend(ax, keys, labels, *notes, side="right")  # Long column names leave the axes narrow.
     return ax
 
 
-def _draw_class_shares(ax: "Axes", shares: Any, n_columns: int) -> None:
+def _draw_class_shares(ax: "Axes", shares: FloatArray, n_columns: int) -> None:
     """Stacked bars above the matrix, whose first row is at 0 on an axis that runs downwards."""
     height, base = n_columns * _BAR_HEIGHT / (1 - _BAR_HEIGHT), -0.5 - 0.04 * n_columns
     starts = base - height * (shares.cumsum(axis=1) - shares)

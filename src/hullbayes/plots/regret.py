@@ -20,10 +20,10 @@ def plot_regret(plan: "Plan", ax: "Axes | None" = None) -> "Axes":
     ax.grid(color=FAINT)
     keys = ax.plot(curve.sizes, curve.regrets, color=colour(0), linewidth=2)
     labels = ["expected regret"]
-    note = f"Regret is the risk above the best possible rule's, {plan.bayes_risk:.3g}."
+    notes = [f"Regret is risk above the best possible, which is {plan.bayes_risk:.3g}."]
     if curve.low is not None and curve.high is not None:
         ax.fill_between(curve.sizes, curve.low, curve.high, color=colour(0), alpha=0.15, linewidth=0)
-        note += " The band is what the pilot leaves uncertain."
+        notes.append("The band is the pilot's 90% interval.")
     if plan.target is not None:
         keys.append(ax.axhline(plan.target, color=MUTED, linestyle="--", linewidth=1.1))
         labels.append(f"target: {plan.target:g}")
@@ -34,7 +34,7 @@ def plot_regret(plan: "Plan", ax: "Axes | None" = None) -> "Axes":
     for axis in (ax.xaxis, ax.yaxis):
         low, high = axis.get_view_interval()
         axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 1000 * low else (1,)))
-        axis.set_major_formatter("{x:,g}")
+        axis.set_major_formatter(lambda tick, _: f"{tick:,.12f}".rstrip("0").rstrip("."))
         axis.set_minor_formatter(NullFormatter())
-    add_legend(ax, [*keys, key(1, marker="D")], [*labels, f"plan: {plan.size:,.0f} cases"], note)
+    add_legend(ax, [*keys, key(1, marker="D")], [*labels, f"plan: {plan.size:,.0f} cases"], *notes)
     return ax

@@ -7,6 +7,7 @@ import numpy as np
 
 from hullbayes.arrays import FloatArray
 from hullbayes.errors import InputError, suggestion
+from hullbayes.io.spelling import Vocabulary
 from hullbayes.plots.canvas import FAINT, colour, marker
 
 if TYPE_CHECKING:
@@ -19,10 +20,12 @@ _PADDING, _MARGIN = 0.06, 0.07  # As shares of the data's span.
 
 def two_positions(columns: Sequence[str | int], names: Sequence[str]) -> list[int]:
     """Where two columns, given by name or position, are among `names`."""
+    positions = []
     for column in columns:
-        if column not in names and column not in range(len(names)):
+        position = Vocabulary(names).find(column) if isinstance(column, str) else column
+        if position is None or position not in range(len(names)):
             raise InputError(f"There is no column {column!r} to plot. {suggestion(column, names)}")
-    positions = [names.index(column) if isinstance(column, str) else column for column in columns]
+        positions.append(position)
     if len(positions) != 2 or positions[0] == positions[1]:
         raise InputError(f"A map needs two different columns, but got {list(columns)}.")
     return positions
@@ -42,8 +45,8 @@ def draw_outline(ax: "Axes", outline: FloatArray, index: int, opacity: float, li
     ax.plot(*closed.T, color=colour(index), linewidth=1.3, linestyle=linestyle, zorder=4)
 
 
-def draw_rows(ax: "Axes", classes: Sequence[FloatArray], frame: FloatArray) -> str:
-    """Draw each class's (n, 2) rows within the frame, and return a note on those that are not points.
+def draw_rows(ax: "Axes", classes: Sequence[FloatArray], frame: FloatArray) -> list[str]:
+    """Draw each class's (n, 2) rows within the frame, and return notes on those that are not points.
 
     A row with one of its two values is a tick in a margin, which has one lane per class.
     """
@@ -59,7 +62,7 @@ def draw_rows(ax: "Axes", classes: Sequence[FloatArray], frame: FloatArray) -> s
     rng = np.random.default_rng(0)
     for index, rows in enumerate(classes):
         style = {"color": colour(index), "zorder": 3, "rasterized": n_drawn > _MOST_VECTOR_POINTS}
-        if len(rows) > (most := max(len(rows) * n_drawn // len(gaps), 50)):
+        if len(rows) > (most := max(len(rows) * n_drawn // max(len(gaps), 1), 50)):
             rows = rows[rng.choice(len(rows), most, replace=False)]
         lacks = np.isnan(rows)
         points = rows[~lacks.any(axis=1)]
@@ -71,10 +74,14 @@ def draw_rows(ax: "Axes", classes: Sequence[FloatArray], frame: FloatArray) -> s
                 partial[:, axis] = lane[axis]
                 ax.scatter(*partial.T, s=30, marker=tick, linewidths=1.1, **style)
     ax.set(xlim=(edge[0], frame[1, 0]), ylim=(edge[1], frame[1, 1]))
+    for scale, (low, high), shaded in zip([ax.xaxis, ax.yaxis], frame.T, has_margin, strict=True):
+        ticks = scale.get_majorticklocs()
+        if shaded and (ticks < low).any():  # A number beside the margin would read as the missing value.
+            scale.set_ticks(ticks[(ticks >= low) & (ticks <= high)])
 
     notes = ["Ticks in a grey margin have only one of the two values."] if any(has_margin) else []
     if n_empty := gaps.all(axis=1).sum():
         notes.append("1 row has neither value." if n_empty == 1 else f"{n_empty:,} rows have neither value.")
     if n_drawn < len(gaps):
         notes.append(f"About {n_drawn:,} of {len(gaps):,} rows are drawn.")
-    return " ".join(notes)
+    return notes

@@ -7,31 +7,35 @@ import numpy as np
 
 from hullbayes.arrays import FloatArray, IntArray
 
-_MOST_ROWS, _MOST_CANDIDATES = 5000, 12
+_MOST_ROWS, _MOST_CLASSES, _MOST_CANDIDATES = 5000, 30, 12
 
 
 def separating_columns(values: FloatArray, labels: IntArray, levels: Sequence[Sequence[str]]) -> list[int]:
-    """The positions of the pair with the largest Pillai trace, which is numeric if it can be.
-
-    Ranks keep a mistyped value from deciding, and gaps count against a column.
-    """
-    numeric = [column for column, categories in enumerate(levels) if not categories]
+    """The positions of the pair, numeric if it can be, with the least Bhattacharyya bound on the error."""
+    numeric = [
+        column for column in range(len(levels)) if not (levels[column] or np.isnan(values[:, column]).all())
+    ]
     if len(numeric) <= 2:
-        return [*numeric, *(column for column, categories in enumerate(levels) if categories)][:2]
-    from scipy.stats import rankdata
+        return [*numeric, *(column for column in range(len(levels)) if column not in numeric)][:2]
 
-    rows = np.random.default_rng(0).permutation(len(values))[:_MOST_ROWS]
-    gaps = np.isnan(values[rows][:, numeric])
-    ranks = rankdata(np.where(gaps, np.inf, values[rows][:, numeric]), axis=0)
-    ranks = np.where(gaps, 0, ranks - ((~gaps).sum(axis=0) + 1) / 2)
-    membership = labels[rows, None] == np.unique(labels[rows])
-    class_sums = membership.T @ ranks / np.sqrt(membership.sum(axis=0))[:, None]
-    between, total = class_sums.T @ class_sums, ranks.T @ ranks
+    # Clipping keeps a mistyped value from deciding, and gaps count against a column by blurring it.
+    low, middle, high = np.nanquantile(values[:, numeric], [0.02, 0.5, 0.98], axis=0)
+    rows = np.flatnonzero(np.isin(labels, np.argsort(-np.bincount(labels))[:_MOST_CLASSES]))
+    rows = np.random.default_rng(0).permutation(rows)[:_MOST_ROWS]
+    table = np.nan_to_num(
+        (values[np.ix_(rows, numeric)].clip(low, high) - middle) / np.where(high > low, high - low, 1)
+    )
+    members = labels[rows] == np.unique(labels[rows])[:, None]
+    counts = members.sum(axis=1)
+    means = members @ table / counts[:, None]
+    residuals = table - members.T @ means
+    first, second = np.triu_indices(len(counts), 1)
 
-    def separation(chosen: Sequence[int]) -> float:
-        block = np.ix_(chosen, chosen)
-        complete_share = 1 - gaps[:, chosen].any(axis=1).mean()
-        return float(np.trace(np.linalg.pinv(total[block]) @ between[block]) * complete_share)
+    def confusion(chosen: Sequence[int]) -> float:
+        within = residuals[:, chosen].T @ residuals[:, chosen] / len(rows) + 1e-4 * np.eye(len(chosen))
+        apart = (means[first] - means[second])[:, chosen]
+        squared_distances = (apart @ np.linalg.inv(within) * apart).sum(axis=1)
+        return float(np.sqrt(counts[first] * counts[second]) @ np.exp(-squared_distances / 8))
 
-    candidates = sorted(range(len(numeric)), key=lambda column: -separation([column]))[:_MOST_CANDIDATES]
-    return [numeric[column] for column in max(combinations(sorted(candidates), 2), key=separation)]
+    candidates = sorted(range(len(numeric)), key=lambda column: confusion([column]))[:_MOST_CANDIDATES]
+    return [numeric[column] for column in min(combinations(sorted(candidates), 2), key=confusion)]

@@ -10,12 +10,14 @@ from scipy.spatial.distance import cdist
 from hullbayes.arrays import FloatArray
 from hullbayes.geometry import Hull
 
+DEPENDENT = "the rows are not independent, since each tends to lie near the one before"
+
 # Together the checks wrongly object to about 2% of independent uniform samples.
 _SERIAL_LEVEL, _RADIAL_LEVEL, _PATCH_LEVEL = 0.003, 0.01, 0.005
 _NEGLIGIBLE_CORRELATION = 0.1
 _MOST_REPEATED_SHARE = 0.2
 _MOST_ROWS = 2000
-_ROWS_PER_PATCH, _MOST_PATCHES, _DRAWS_PER_ROW = 5, 16, 4
+_ROWS_PER_PATCH, _MOST_PATCHES, _DRAWS_PER_ROW = 3, 24, 4
 
 
 def find_dependence(points: FloatArray) -> str | None:
@@ -33,7 +35,7 @@ def find_dependence(points: FloatArray) -> str | None:
     correlation = float(np.vdot(white[1:], white[:-1]) / np.vdot(white, white))
     z = (correlation + (1 + 3 * is_sorted.any()) / len(white)) * np.sqrt(white.size)
     if correlation > _NEGLIGIBLE_CORRELATION and special.ndtr(-z) < _SERIAL_LEVEL:
-        return f"not independent: each row lies near the one before (serial correlation {correlation:.2f})"
+        return DEPENDENT
     return None
 
 
@@ -44,7 +46,7 @@ def find_unevenness(hull: Hull, interior: FloatArray) -> str | None:
         interior = interior[rng.choice(len(interior), _MOST_ROWS, replace=False)]
     repeats = len(interior) - len(np.unique(interior, axis=0))
     if repeats > max(2, _MOST_REPEATED_SHARE * len(interior)):
-        return "not uniform: many rows repeat the same values"
+        return "the rows are not uniform, since many repeat the same values"
     return _find_radial_trend(hull, interior) or _find_patches(hull, interior, rng)
 
 
@@ -55,23 +57,33 @@ def _find_radial_trend(hull: Hull, interior: FloatArray) -> str | None:
     z = (shares.mean() - 0.5) * np.sqrt(12 * len(shares))
     if 2 * special.ndtr(-abs(z)) >= _RADIAL_LEVEL:
         return None
-    return f"not uniform: the rows crowd towards the {'centre' if z < 0 else 'edge'}"
+    return f"the rows are not uniform, but crowd towards the {'centre' if z < 0 else 'edge'}"
 
 
 def _find_patches(hull: Hull, interior: FloatArray, rng: np.random.Generator) -> str | None:
-    """A chi-squared comparison with uniform draws, over patches of about equal size."""
+    """A likelihood-ratio comparison with uniform draws, over patches of about equal size."""
     n_rows, n_patches = len(interior), min(len(interior) // _ROWS_PER_PATCH, _MOST_PATCHES)
     if n_patches < 2:
         return None
-    draws = hull.sample(n_patches + max(_DRAWS_PER_ROW * n_rows, 500), random_state=int(rng.integers(2**31)))
+    draws = hull.sample(max(_DRAWS_PER_ROW * n_rows, 500), random_state=rng)
     white = _whiten(np.vstack([draws, interior]), like=draws)
-    patch = cdist(white[n_patches:], white[:n_patches]).argmin(axis=1)
+    patch = cdist(white, _even_centres(white[:300], n_patches)).argmin(axis=1)
     counts = np.array([np.bincount(part, minlength=n_patches) for part in (patch[:-n_rows], patch[-n_rows:])])
     counts = counts[:, counts.any(axis=0)]
     expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
-    if special.chdtrc(counts.shape[1] - 1, ((counts - expected) ** 2 / expected).sum()) >= _PATCH_LEVEL:
+    deviance = 2 * special.xlogy(counts, counts / expected).sum()
+    if special.chdtrc(counts.shape[1] - 1, deviance) >= _PATCH_LEVEL:
         return None
-    return "not uniform: the rows form clumps and leave parts of the hull empty"
+    return "the rows are not uniform, but form clumps and leave parts of the hull empty"
+
+
+def _even_centres(draws: FloatArray, count: int) -> FloatArray:
+    """Some of the draws, evened out by two steps of k-means."""
+    centres = draws[:count]
+    for _ in range(2):
+        members = cdist(centres, draws).argmin(axis=0) == np.arange(count)[:, None]
+        centres = members @ draws / members.sum(axis=1, keepdims=True).clip(1)
+    return centres
 
 
 def _whiten(points: FloatArray, like: FloatArray | None = None) -> FloatArray:

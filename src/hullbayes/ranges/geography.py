@@ -116,9 +116,15 @@ class Projection:
         return f"+proj=laea +lon_0={self.longitude} +lat_0={self.latitude} +datum=WGS84 +units=km"
 
     def forward(self, degrees: FloatArray) -> FloatArray:
-        """(n, 2) kilometres east and north of the centre. A row with a gap becomes two gaps."""
-        kilometres = np.column_stack(self._transform(*degrees.T))
-        kilometres[np.isnan(degrees).any(axis=1)] = np.nan
+        """(n, 2) kilometres east and north of the centre.
+
+        A gap stays a gap, and its row's other value is measured along the line through the centre.
+        """
+        gaps = np.isnan(degrees)
+        kilometres = np.column_stack(
+            self._transform(*np.where(gaps, [self.longitude, self.latitude], degrees).T)
+        )
+        kilometres[gaps] = np.nan
         return kilometres
 
     def inverse(self, kilometres: FloatArray) -> FloatArray:

@@ -30,9 +30,12 @@ class Group:
         points = self.points[rows]
         if percent == 100 or not len(points):
             return points
-        offsets = self._undistorted[rows] - self._undistorted[rows].mean(axis=0)
-        distances = np.sqrt(np.einsum("ij,ij->i", offsets, offsets))
-        return points.compress(distances <= np.quantile(distances, percent / 100), axis=0)
+        distances = np.zeros(len(points))
+        for column in self._undistorted[rows].T:  # NumPy is slow along a short last axis.
+            distances += (column - column.mean()) ** 2
+        # No distance lies between this one and the quantile, which is interpolated towards the next.
+        last = int((len(points) - 1) * percent / 100 + 1e-9)
+        return points.compress(distances <= np.partition(distances, last)[last], axis=0)
 
     @cached_property
     def _undistorted(self) -> FloatArray:

@@ -115,5 +115,7 @@ def distances_of(regions: Sequence[Region]) -> list[Distance]:
 def _pair_records(kind: Any, regions: Sequence[Region], figures: Sequence[FloatArray]) -> list[Any]:
     names = np.fromiter((region.name for region in regions), dtype=object)
     pairs = [names[side].tolist() for side in np.triu_indices(len(regions), 1)]
-    cells = [np.where(np.isnan(figure), np.array(None), figure).tolist() for figure in figures]
-    return list(map(kind._make, zip(*pairs, repeat(regions[0].percent), *cells)))
+    table = np.array(figures)
+    cells = (np.where(np.isnan(table), np.array(None), table) if np.isnan(table).any() else table).tolist()
+    # This skips the named tuple's constructor, which would cost more than the geometry.
+    return list(map(tuple.__new__, repeat(kind), zip(*pairs, repeat(regions[0].percent), *cells)))

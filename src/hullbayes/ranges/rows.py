@@ -71,6 +71,11 @@ def rows_by_label(labels: Any, n_rows: int) -> dict[Any, slice | IntArray]:
 
 def _encode(labels: Any) -> tuple[list[Any], IntArray]:
     """The distinct labels, and each row's position among them; a missing label comes after the last."""
+    if isinstance(labels, np.ndarray) and labels.ndim == 1 and labels.dtype.kind in "iuU":
+        starts = np.append(0, np.flatnonzero(labels[1:] != labels[:-1]) + 1)
+        if 2 * len(starts) < len(labels):  # Groups usually come in runs, and one label a run is enough.
+            names, codes = _encode(labels[starts])
+            return names, codes.repeat(np.diff(starts, append=len(labels)))
     series = nw.from_native(labels, series_only=True, pass_through=True)
     try:
         array = series.to_arrow() if isinstance(series, nw.Series) else pa.array(labels, from_pandas=True)

@@ -48,9 +48,7 @@ def judge_rows(group: Group, percent: float, hull: Hull) -> Sufficiency:
     if withheld := find_dependence(group.points):
         return judged._replace(withheld=withheld)
     if len(interior) < _FEWEST_INSIDE:
-        return judged._replace(
-            withheld=f"too few rows: {on_vertex.sum()} of {len(kept)} are corners of the hull"
-        )
+        return judged._replace(withheld="too few rows lie inside the hull, as nearly all are its corners")
     if withheld := find_unevenness(hull, interior):
         return judged._replace(withheld=withheld)
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hullbayes.ranges.assumptions import DEPENDENT
 from hullbayes.ranges.growth import Growth
 from hullbayes.ranges.results import MAX_PAIRED_GROUPS, Ranges
 
@@ -65,6 +66,10 @@ def summarise_sufficiency(ranges: Ranges, growth: Sequence[Growth] = ()) -> Summ
         if record.withheld and not size.reason:
             withheld[record.withheld].append(_called(ranges, record))
     notes = [f"No corrected {ranges.measure} for {_listed(names)}: {why}." for why, names in withheld.items()]
+    if DEPENDENT in withheld:
+        notes.append(
+            "With rows that are not independent, the chance of a row outside may be higher than shown."
+        )
     corrected = any(record.corrected for record in judged)
     columns = {
         "group": [str(record.name) for record in judged],
@@ -111,7 +116,7 @@ def summarise_overlaps(ranges: Ranges) -> Summary:
         f"shared {ranges.measure}": [number(overlap.volume, overlap.volume_se) for overlap in overlaps],
         "of a": [share(overlap.share_of_a) for overlap in overlaps],
         "of b": [share(overlap.share_of_b) for overlap in overlaps],
-        "Jaccard": ["-" if overlap.jaccard is None else f"{overlap.jaccard:.3f}" for overlap in overlaps],
+        "Jaccard": ["-" if overlap.jaccard is None else f"{overlap.jaccard:.3g}" for overlap in overlaps],
         "Hausdorff" + " (km)" * in_kilometres: [number(distance.hausdorff) for _, distance in pairs],
     }
     return _summary("Overlap", columns, notes)

@@ -1,0 +1,66 @@
+"""The parts of a page. They hold plain text, which the template escapes."""
+
+import base64
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from hullbayes.plots.files import Panel, render
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A plot as a data URI, and what it shows for a reader who cannot see it."""
+
+    source: str
+    description: str
+
+    @classmethod
+    def of(cls, panel: Panel, description: str) -> Self:
+        return cls(
+            f"data:image/svg+xml;base64,{base64.b64encode(render('svg', panel)).decode()}", description
+        )
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows of cells under a title, with any sentences that belong to them.
+
+    A `narrow` one may stand beside a picture, and a `folded` one starts closed.
+    """
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+    notes: Sequence[str] = ()
+    narrow: bool = False
+    folded: bool = False
+
+    @property
+    def numeric(self) -> list[bool]:
+        """Which columns hold figures. The first names the rows."""
+        cells = list(zip(*self.rows, strict=True))
+        return [False] + [all(re.match(r"[-<>]?\d|-$", str(cell)) for cell in column) for column in cells[1:]]
+
+
+@dataclass
+class Section:
+    """One question: its answer as a headline `figure` with a `caption`, then in sentences, then in detail."""
+
+    figure: str = "\N{EN DASH}"
+    caption: str = "not available for this table"
+    paragraphs: list[str] = field(default_factory=list)
+    pictures: list[Picture] = field(default_factory=list)
+    tables: list[Table] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    #: Why the section, or a part of it, could not be computed.
+    omissions: list[str] = field(default_factory=list)
+
+    def say(self, *sentences: str) -> None:
+        """Add a paragraph."""
+        self.paragraphs.append(" ".join(sentences))
+
+
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

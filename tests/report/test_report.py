@@ -1,0 +1,162 @@
+import base64
+import html
+import json
+import os
+import re
+import shutil
+import subprocess
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from hullbayes import GaussianClassifier, InputError
+from hullbayes.cli.main import main
+from hullbayes.datasets import penguins_path
+from hullbayes.report import write_report
+
+LABELS = {"Adelie": "<b>", "Chinstrap": "$x$", "Gentoo": "_<script>document.title='run'</script>"}
+COLUMNS = {"bill_length_mm": '_bill "<i>', "body_mass_g": "$mass$ {{ 7*7 }}"}
+HEADINGS = ["The data", "Accuracy", "The regions", "Atypical rows", "More data"]
+
+# The page forbids scripts, so a frame around it takes the measurements.
+PROBE = """<iframe src="report.html" style="border: 0; width: %dpx; height: 800px"></iframe><pre></pre>
+<script>onload = () => {
+  const page = frames[0].document, all = selector => [...page.querySelectorAll(selector)];
+  all("details").forEach(details => details.open = true);
+  document.querySelector("pre").textContent = JSON.stringify({
+    title: page.title,
+    headings: all("h2").map(heading => heading.innerText),
+    cells: all("td").map(cell => cell.innerText),
+    injected: all("b, i, script").length,
+    overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
+    pictures: all("img").map(image => [image.naturalWidth, image.width]),
+    requests: frames[0].performance.getEntriesByType("resource").length,
+  });
+}</script>"""
+
+
+def run(*arguments):
+    with pytest.raises(SystemExit) as stopped:
+        main(["report", *map(str, arguments)])
+    return stopped.value.code
+
+
+def text_of(path):
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", path.read_text(encoding="utf-8"))).split())
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    """The penguins under awkward names, with a 37 kg bird in row 7 of the file and a wrong label in row 12."""
+    folder = tmp_path_factory.mktemp("report")
+    table = pd.read_csv(penguins_path())[["species", "bill_length_mm", "flipper_length_mm", "body_mass_g"]]
+    table.loc[5, "body_mass_g"], table.loc[10, "species"] = 36500, "Gentoo"
+    table.replace(LABELS).rename(columns=COLUMNS).to_csv(folder / "birds.csv", index=False)
+    options = ["--label", "species", "--model", "student", "--random-sample", "--title", "<b>Birds</title>"]
+    plane = [part for name in COLUMNS.values() for part in ("--plot-columns", name)]
+    assert run(folder / "birds.csv", *options, *plane, "-o", folder / "report.html") == 0
+    return folder / "report.html"
+
+
+def test_every_section_answers_in_a_sentence(report):
+    text = text_of(report)
+    for expected in [
+        "The table has 344 labelled rows in 3 classes",
+        "There are gaps in 2 rows",
+        "in the right class",
+        "boosting (peer)",
+        "smallest convex shape",
+        "worth checking",
+        "the Bayes risk",
+        "A region grows",
+    ]:
+        assert expected in text
+    assert "Not shown" not in text
+
+
+def test_a_typo_and_a_wrong_label_are_found_by_their_rows_in_the_file(report):
+    text = text_of(report)
+    assert "7 (check) <b> $mass$ {{ 7*7 }} = 36500" in text
+    assert re.search(rf" 12 \(check\) {re.escape(LABELS['Gentoo'])} .{{0,120}} <b> <0.0001", text)
+
+
+def test_the_page_stands_alone_and_its_plots_keep_names_as_text(report):
+    page = report.read_text(encoding="utf-8")
+    assert all(target.startswith(("data:", "#")) for target in re.findall(r'(?:src|href)="([^"]*)', page))
+    assert not re.search(r"url\(|@import|<script", page)
+    pictures = [base64.b64decode(html.unescape(data)) for data in re.findall(r'base64,([^"]*)', page)]
+    texts = [set(ElementTree.fromstring(picture).itertext()) for picture in pictures]
+    assert len(texts) == 6
+    assert sum({*LABELS.values(), *COLUMNS.values()} <= text for text in texts) == 3
+
+
+@pytest.mark.parametrize("width", [1280, 360], ids=["desktop", "phone"])
+def test_the_page_in_a_browser(report, tmp_path, width):
+    browser = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    if browser is None:
+        pytest.skip("Chromium is not installed")
+    probe = report.with_name(f"probe-{width}.html")
+    probe.write_text(PROBE % width)
+    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-sync "
+    flags += "disable-component-update allow-file-access-from-files dump-dom"
+    flags += " no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    command = [
+        browser,
+        *(f"--{flag}" for flag in flags.split()),
+        f"--user-data-dir={tmp_path}",
+        probe.as_uri(),
+    ]
+    dumped = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120, check=True).stdout
+    seen = json.loads(html.unescape(re.search(r"<pre>(.*)</pre>", dumped)[1]))
+
+    assert seen["title"] == "<b>Birds</title>"
+    assert seen["headings"] == HEADINGS
+    assert {*LABELS.values(), *COLUMNS.values()} <= set(seen["cells"])
+    assert seen["injected"] == seen["overflow"] == seen["requests"] == 0
+    assert len(seen["pictures"]) == 6
+    assert all(decoded > 0 and 300 <= drawn <= width for decoded, drawn in seen["pictures"])
+
+
+@pytest.mark.parametrize(
+    ("X", "y", "reason"),
+    [
+        ([[1, 2], [2, 1], [5, np.nan]], [*"aab"], "folds from 3 rows"),
+        ([[1, 2], [2, 1], [3, 5], [0, 4], [2, 2]], ["a"] * 5, "same label"),
+        (pd.DataFrame({"u": [*"xy"] * 6, "v": [*"ppq"] * 4}), [0, 1] * 6, "these are categories"),
+        (np.arange(12.0)[:, None] ** 2, [*"aaaaaabbbbbc"], "--random-sample"),
+    ],
+    ids=["three rows", "one class", "no numbers", "one column and a lone row"],
+)
+def test_what_cannot_be_computed_is_explained_and_the_rest_is_written(tmp_path, X, y, reason):
+    omissions = write_report(tmp_path / "report.html", X, y, GaussianClassifier())
+    text = text_of(tmp_path / "report.html")
+    assert any(reason in omission for omission in omissions)
+    assert all(omission in text for omission in omissions)
+    assert all(heading in text for heading in HEADINGS)
+    assert "(check)" not in text
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"model": GaussianClassifier(priors=[0.9, 0.9])}, "sum to 1"),
+        ({"model": GaussianClassifier(covariance="poled")}, "poled"),
+        ({"columns": ["x0", "x9"]}, "no column 'x9'"),
+        ({"regret": 0}, "above 0"),
+        ({"groups": [1]}, "one entry per row"),
+    ],
+)
+def test_a_mistake_in_the_settings_is_an_error_and_keeps_the_old_page(tmp_path, options, message):
+    path = tmp_path / "report.html"
+    path.write_text("old")
+    with pytest.raises(InputError, match=message):
+        write_report(path, np.eye(6), [0, 1] * 3, **options)
+    assert path.read_text() == "old"
+
+
+def test_the_page_never_replaces_the_table(report, capsys):
+    table = report.with_name("birds.csv")
+    assert run(table, "--label", "species", "-o", table) == 2
+    assert "would overwrite an input" in capsys.readouterr().err

@@ -75,6 +75,11 @@ class Body:
         return Climber(self.frame, self.query_mesh, self.frame.origin) if self.query_mesh else None
 
     @lazy
+    def _few_edges(self) -> FloatArray | None:
+        """The outline, if trying all its edges is faster than climbing."""
+        return self.points.take(self.polygon[0], 0) if self.polygon and len(self.points) <= 48 else None
+
+    @lazy
     def _local_cloud(self) -> Cloud:
         return Cloud(self.local)
 
@@ -98,6 +103,8 @@ class Body:
         tolerance = frame.tolerance if tolerance is None else tolerance
         if self.rank == 0:
             return frame.on_span(queries)
+        if self._few_edges is not None:
+            return polygon.within(self._few_edges, queries, tolerance)
         if self._climber:
             inside = self._climber.climb(queries, 1 + tolerance)[0] <= 1 + tolerance
         else:
@@ -225,12 +232,10 @@ def _candidates(points: FloatArray) -> IntArray:
     n_points, dimension = points.shape
     if dimension == 1:
         return np.unique([points.argmin(), points.argmax()])
-    if dimension == 2 and n_points > _PLANAR_CHUNK:
-
-        def chunk_vertices(chunk: slice) -> IntArray:
-            return chunk.start + find_body(points[chunk])[0]
-
-        return np.concatenate(map_chunks(chunk_vertices, n_points, _PLANAR_CHUNK))
+    if dimension == 2 and n_points > 512:
+        return np.concatenate(
+            map_chunks(lambda chunk: chunk.start + polygon.candidates(points[chunk]), n_points, _PLANAR_CHUNK)
+        )
     if n_points <= (8192 if dimension <= MESHED_RANK else 4096):
         return np.arange(n_points)
 

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from hullbayes.arrays import FloatArray, IntArray
+from hullbayes.arrays import BoolArray, FloatArray, IntArray
 from hullbayes.compiled import kernel
+from hullbayes.geometry.climb import Unsigned
 from hullbayes.geometry.mesh import Indices
 
 _COLLINEAR = 1e-12
@@ -20,6 +21,25 @@ def trace(points: FloatArray) -> tuple[IntArray, float] | None:
         points, np.arange(n_points, dtype=np.uint32), np.empty((n_points + 2, 3), np.int64), ring
     )
     return (ring[:size], area) if size else None
+
+
+def candidates(points: FloatArray) -> IntArray:
+    """The rows that are not inside the polygon of a sample, in order; they include all the vertices."""
+    stride = max(1, int(len(points) ** 0.5 / 4))
+    sample = np.ascontiguousarray(points[::stride])
+    traced = trace(sample)
+    if traced is None:
+        return np.arange(len(points))
+    # Any inscribed polygon will do, and the cost grows with its edges.
+    ring = sample.take(traced[0][:: len(traced[0]) // 24 + 1], 0)
+    return (~within(ring, points, -1e-6)).nonzero()[0]
+
+
+def within(outline: FloatArray, queries: FloatArray, margin: float) -> BoolArray:
+    """Whether each query is in the polygon scaled by `1 + margin` about its mean. Tries every edge."""
+    inside = np.ones(len(queries), bool)
+    _within(outline, queries.ravel(), margin, np.zeros((len(outline) + 3, 2)), inside)
+    return inside
 
 
 def common_areas(outlines: list[FloatArray]) -> FloatArray:
@@ -99,13 +119,42 @@ def _trace(points: FloatArray, order: np.ndarray, tasks: IntArray, ring: IntArra
 
 
 @kernel
+def _within(
+    outline: FloatArray, pairs: FloatArray, margin: float, normals: FloatArray, inside: BoolArray
+) -> None:
+    n_edges = outline.shape[0]
+    mean_x = mean_y = 0.0
+    for corner in range(n_edges):
+        mean_x += (outline[corner, 0] - outline[0, 0]) / n_edges
+        mean_y += (outline[corner, 1] - outline[0, 1]) / n_edges
+    mean_x, mean_y = mean_x + outline[0, 0], mean_y + outline[0, 1]
+    for edge in range(n_edges):
+        run, rise = outline[edge, 0] - outline[edge - 1, 0], outline[edge, 1] - outline[edge - 1, 1]
+        offset = ((outline[edge, 0] - mean_x) * rise - (outline[edge, 1] - mean_y) * run) * (1 + margin)
+        normals[edge, 0], normals[edge, 1] = rise / offset, -run / offset
+    # Four edges to a pass over the queries keeps the vector units busy.
+    for group in range((n_edges + 3) // 4):
+        k = 4 * group
+        ax, bx, cx, dx = normals[k, 0], normals[k + 1, 0], normals[k + 2, 0], normals[k + 3, 0]
+        ay, by, cy, dy = normals[k, 1], normals[k + 1, 1], normals[k + 2, 1], normals[k + 3, 1]
+        for row in range(inside.shape[0]):
+            x, y = pairs[2 * row] - mean_x, pairs[2 * row + 1] - mean_y
+            inside[row] &= (
+                (ax * x + ay * y <= 1)
+                & (bx * x + by * y <= 1)
+                & (cx * x + cy * y <= 1)
+                & (dx * x + dy * y <= 1)
+            )
+
+
+@kernel
 def slide(
     vertices: FloatArray,
     corners: Indices,
     neighbours: Indices,
     queries: FloatArray,
     gauges: FloatArray,
-    edges: Indices,
+    edges: Unsigned,
     limit: float,
     per_size: float,
     distances: FloatArray,
@@ -117,7 +166,7 @@ def slide(
         if gauges[row] <= limit:
             distances[row], nearest[row, 0], nearest[row, 1] = 0.0, x, y
             continue
-        edge, previous = edges[row], -1
+        edge, previous = np.int64(edges[row]), -1
         for _ in range(corners.shape[0]):
             tail, head = corners[edge, 0], corners[edge, 1]
             run, rise = vertices[head, 0] - vertices[tail, 0], vertices[head, 1] - vertices[tail, 1]

@@ -12,6 +12,10 @@ from hullbayes.arrays import BoolArray, FloatArray, IntArray
 from hullbayes.compiled import vector_kernel
 
 SingleArray = NDArray[np.float32]
+# The points; their transpose; a direction; its scores and their bits; the shortlist's transpose and rows.
+Scanner = tuple[
+    FloatArray, SingleArray, SingleArray, SingleArray, NDArray[np.int32], SingleArray, NDArray[np.int32]
+]
 
 _PROJECT, _DECIDE, _PRUNE = range(3)
 _FAR = 1e100  # In radii. Squares of anything nearer are finite.
@@ -75,22 +79,20 @@ class Cloud:
         # A nudge far below the tolerance keeps ties in gridded data from making the method cycle.
         nudge = 1e-12 * (1 + np.modf(np.sqrt(np.arange(2.5, dimension + 2)))[0])
         scratch = np.empty((1, dimension)), *np.empty((2, dimension))
-        _simplex(*self._scanner(), queries, inradius / self.radius, nudge, *scratch, inverses, gauges)
+        _simplex(self._scanner(), queries, inradius / self.radius, nudge, *scratch, inverses, gauges)
         return gauges, inverses
 
     def _in_radii(self, queries: FloatArray) -> FloatArray:
         reach = _FAR * self.radius
         return np.fmax(np.fmin(queries, reach), -reach) / self.radius
 
-    def _scanner(self) -> tuple[FloatArray, SingleArray, SingleArray, SingleArray, NDArray[np.int32]]:
-        scores = np.empty(len(self._points), np.float32)
-        return (
-            self._points,
-            self._columns,
-            np.zeros(len(self._columns), np.float32),
-            scores,
-            scores.view(np.int32),
-        )
+    def _scanner(self) -> Scanner:
+        (n_points, dimension), n_axes = self._points.shape, len(self._columns)
+        n_listed = -(-dimension // 4) * 32
+        n_listed *= n_points >= 6 * n_listed
+        scores, listed = np.empty(n_points, np.float32), np.empty((n_axes, n_listed), np.float32)
+        unit, listed_rows = np.zeros(n_axes, np.float32), np.empty(n_listed, np.int32)
+        return self._points, self._columns, unit, scores, scores.view(np.int32), listed, listed_rows
 
     def _run_wolfe(
         self, queries: FloatArray, tolerance: float, task: int, last_row: int = 0
@@ -100,7 +102,7 @@ class Cloud:
         distances, nearest = np.empty(len(queries)), np.zeros(queries.shape)
         scratch = np.empty(most, np.int64), np.empty((most + 1, dimension)), np.empty((most + 1, most))
         _wolfe(
-            *self._scanner(),
+            self._scanner(),
             queries,
             tolerance,
             task,
@@ -130,32 +132,17 @@ def _add_multiple(
 
 
 @vector_kernel
-def _furthest(
-    points: FloatArray,
-    columns: SingleArray,
-    unit: SingleArray,
-    scores: SingleArray,
-    score_bits: NDArray[np.int32],
-    directions: FloatArray,
-    row: int,
-    level: float,
-) -> tuple[int, float]:
-    """A point whose product with the direction exceeds `level`, or -1; and a bound on every product."""
-    n_points, dimension = points.shape
-    length = np.sqrt(_dot(directions, row, directions, row))
-    for axis in range(dimension):
-        unit[axis] = directions[row, axis] / length
+def _scan(columns: SingleArray, unit: SingleArray, scores: SingleArray, score_bits: NDArray[np.int32]) -> int:
+    """Score each column along `unit`, and return the best if its score is positive."""
+    n_points = columns.shape[1]
     for point in range(n_points):
         scores[point] = 0.0
     for group in range(columns.shape[0] // 4):
-        first = 4 * group
-        a, b, c, d = unit[first], unit[first + 1], unit[first + 2], unit[first + 3]
-        for point in range(n_points):
-            scores[point] += (
-                a * columns[first, point]
-                + b * columns[first + 1, point]
-                + c * columns[first + 2, point]
-                + d * columns[first + 3, point]
+        k = 4 * group
+        a, b, c, d = unit[k], unit[k + 1], unit[k + 2], unit[k + 3]
+        for i in range(n_points):
+            scores[i] += (
+                a * columns[k, i] + b * columns[k + 1, i] + c * columns[k + 2, i] + d * columns[k + 3, i]
             )
     # Positive floats order as their bits do, and integer maxima vectorise.
     top_bits = best = np.int32(0)
@@ -163,6 +150,43 @@ def _furthest(
         top_bits = max(top_bits, score_bits[point])
     for point in range(n_points):
         best = max(best, np.int32(point) if score_bits[point] == top_bits else np.int32(0))
+    return best
+
+
+@vector_kernel
+def _furthest(
+    scanner: Scanner, directions: FloatArray, row: int, level: float, listed_level: float, last_bound: float
+) -> tuple[int, float]:
+    """A point whose product with the direction exceeds `level`, or -1; and a bound on every product.
+
+    The leaders of the last full scan are tried first. One that exceeds `listed_level` is returned at
+    once, with an infinite bound. A `last_bound` of 0 says that there has been no scan yet.
+    """
+    points, columns, unit, scores, score_bits, listed, listed_rows = scanner
+    (n_points, dimension), n_listed = points.shape, listed.shape[1]
+    length = np.sqrt(_dot(directions, row, directions, row))
+    for axis in range(dimension):
+        unit[axis] = directions[row, axis] / length
+    if n_listed > 0 and last_bound > 0.0:
+        if last_bound < np.inf:  # The best of every so many points are nearly the best of all.
+            for lane in range(n_listed):
+                listed_rows[lane] = lane
+            for block in range(1, (n_points - 1) // n_listed + 1):
+                first = np.uint64(block * n_listed)
+                for lane in range(np.uint64(min(n_listed, n_points - block * n_listed))):
+                    held, rival = scores[lane], scores[first + lane]
+                    listed_rows[lane] = max(
+                        listed_rows[lane], np.int32(first + lane) if rival > held else np.int32(0)
+                    )
+                    scores[lane] = max(held, rival)
+            for axis in range(columns.shape[0]):
+                for lane in range(n_listed):
+                    listed[axis, lane] = columns[axis, np.uint32(listed_rows[lane])]
+        best = np.int64(listed_rows[_scan(listed, unit, scores, score_bits)])
+        if _dot(points, best, directions, row) > listed_level:
+            return best, np.inf
+
+    best = np.int64(_scan(columns, unit, scores, score_bits))
     doubt = _SINGLE_ROUNDING * (dimension + 2)
     bound = (max(scores[best], 0.0) + doubt) * length
     if _dot(points, best, directions, row) > level:
@@ -255,11 +279,7 @@ def _settle(
 
 @vector_kernel
 def _wolfe(
-    points: FloatArray,
-    columns: SingleArray,
-    unit: SingleArray,
-    scores: SingleArray,
-    score_bits: NDArray[np.int32],
+    scanner: Scanner,
     queries: FloatArray,
     tolerance: float,
     task: int,
@@ -278,22 +298,25 @@ def _wolfe(
     `coordinates` places the members, and in its last row the query, in that basis about the first member.
     When only deciding, a distance is 0 inside and merely positive outside.
     """
+    points, columns = scanner[0], scanner[1]
     dimension, query = points.shape[1], vectors.shape[0] - 1
     for row in range(queries.shape[0]):
         for axis in range(dimension):
             vectors[query, axis] = queries[row, axis]
             if task == _PRUNE:
                 points[last_row - row, axis] = columns[axis, last_row - row] = 0.0
-        size, level, entering = np.int64(0), -np.inf, 0
+        size, level, bound = np.int64(0), -np.inf, 0.0
         distance = np.sqrt(_dot(vectors, query, vectors, query))
         for _ in range(50 * query + 100):
             if distance <= tolerance or size > dimension:
                 distance = 0.0
                 break
-            entering, bound = _furthest(points, columns, unit, scores, score_bits, vectors, query, level)
-            if entering < 0 or size == query:
-                break
-            if task != _PROJECT and _dot(vectors, query, queries, row) > bound + tolerance * distance:
+            # Only a point beyond the query can stop the residual from separating it from the hull.
+            beyond = (
+                -np.inf if task == _PROJECT else _dot(vectors, query, queries, row) - tolerance * distance
+            )
+            entering, bound = _furthest(scanner, vectors, query, level, max(level, beyond), bound)
+            if entering < 0 or bound < beyond or size == query:
                 break
             members[size], weights[size] = entering, 0.0
             if size == 0:
@@ -330,11 +353,7 @@ def _wolfe(
 
 @vector_kernel
 def _simplex(
-    points: FloatArray,
-    columns: SingleArray,
-    unit: SingleArray,
-    scores: SingleArray,
-    score_bits: NDArray[np.int32],
+    scanner: Scanner,
     queries: FloatArray,
     inradius: float,
     nudge: FloatArray,
@@ -345,7 +364,8 @@ def _simplex(
     gauges: FloatArray,
 ) -> None:
     """Write each query as a sum of points with the least total weight, starting from points on the axes."""
-    dimension = points.shape[1]
+    points = scanner[0]
+    dimension, top = points.shape[1], np.int64(0)  # A literal 0 would compile each helper a second time.
     for row in range(queries.shape[0]):
         inverse, largest = inverses[row % inverses.shape[0]], 1e-300
         for axis in range(dimension):
@@ -353,10 +373,11 @@ def _simplex(
         for axis in range(dimension):
             for other in range(dimension):
                 inverse[axis, other] = 0.0
-            inverse[axis, axis] = normal[0, axis] = (-1.0 if queries[row, axis] < 0.0 else 1.0) / inradius
+            inverse[axis, axis] = normal[top, axis] = (-1.0 if queries[row, axis] < 0.0 else 1.0) / inradius
             weights[axis] = (abs(queries[row, axis]) / largest + nudge[axis]) / inradius
+        bound = 0.0
         for _ in range(100 * dimension + 1000):
-            entering, _bound = _furthest(points, columns, unit, scores, score_bits, normal, 0, 1 + 1e-11)
+            entering, bound = _furthest(scanner, normal, top, 1 + 1e-11, 1 + 1e-11, bound)
             if entering < 0:
                 break
             leaving, step = -1, np.inf
@@ -370,11 +391,11 @@ def _simplex(
             per_rate = 1 / rates[leaving]
             for axis in range(dimension):
                 inverse[leaving, axis] *= per_rate
-            _add_multiple(normal, 0, 1 - _dot(normal, 0, points, entering), inverse, leaving)
+            _add_multiple(normal, top, 1 - _dot(normal, top, points, entering), inverse, leaving)
             for member in range(dimension):
                 if member != leaving:
                     weights[member] = max(weights[member] - step * rates[member], 0.0)
                     _add_multiple(inverse, member, -rates[member], inverse, leaving)
             weights[leaving] = step
-        gauge = _dot(normal, 0, queries, row)
+        gauge = _dot(normal, top, queries, row)
         gauges[row] = gauge if gauge >= 0.0 else np.inf

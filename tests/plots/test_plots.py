@@ -126,7 +126,7 @@ def test_patterns_of_gaps_are_counted_and_marked(ax):
     X.loc[:4, "w"] = X.loc[:1, "u"] = np.nan
     plots.plot_gaps(X, y, ax=ax)
     assert [label.get_text() for label in ax.get_xticklabels()] == ["15", "3", "2"]
-    assert ax.collections[1].get_offsets().tolist() == [[1, 2], [2, 0], [2, 2]]
+    assert ax.lines[1].get_xydata().tolist() == [[1, 2], [2, 0], [2, 2]]
 
 
 @pytest.mark.parametrize("priors", [None, [0.8, 0.2]])

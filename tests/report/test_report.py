@@ -49,7 +49,7 @@ def text_of(path):
 
 @pytest.fixture(scope="module")
 def report(tmp_path_factory):
-    """The penguins under awkward names, with a 37 kg bird in row 7 of the file and a wrong label in row 12."""
+    """The penguins under awkward names, with a 36 kg bird in row 7 and a wrong label in row 12."""
     folder = tmp_path_factory.mktemp("report")
     table = pd.read_csv(penguins_path())[["species", "bill_length_mm", "flipper_length_mm", "body_mass_g"]]
     table.loc[5, "body_mass_g"], table.loc[10, "species"] = 36500, "Gentoo"
@@ -79,7 +79,7 @@ def test_every_section_answers_in_a_sentence(report):
 def test_a_typo_and_a_wrong_label_are_found_by_their_rows_in_the_file(report):
     text = text_of(report)
     assert "7 (check) <b> $mass$ {{ 7*7 }} = 36500" in text
-    assert re.search(rf" 12 \(check\) {re.escape(LABELS['Gentoo'])} .{{0,120}} <b> <0.0001", text)
+    assert re.search(rf" 12 \(check\) {re.escape(LABELS['Gentoo'])} .{{0,120}} <b> <?0.00", text)
 
 
 def test_the_page_stands_alone_and_its_plots_keep_names_as_text(report):

@@ -89,7 +89,7 @@ def add_legend(
         title_fontsize=8.5,
         fontsize=9,
         ncols=max(1, ceil(len(texts) / n_lines)),
-        loc=f"upper {side}",
+        loc="upper right" if side == "right" else "upper left",
         bbox_to_anchor=(int(side == "right"), 0),
         bbox_transform=ax.transAxes + ScaledTranslation(0, -0.52, ax.figure.dpi_scale_trans),
         alignment="left",

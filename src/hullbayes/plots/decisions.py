@@ -60,7 +60,8 @@ def plot_decisions(
             )
 
     picture = _decision_picture(rule, plane, frame, [len(categories) for categories in axis_levels])
-    ax.imshow(picture, extent=tuple(frame.T.ravel()), origin="lower", aspect="auto", zorder=0)
+    (left, bottom), (right, top) = frame
+    ax.imshow(picture, extent=(left, right, bottom, top), origin="lower", aspect="auto", zorder=0)
     rows = [points[labels == index] for index in range(len(rule.classes))]
     for index, own in enumerate(rows):
         complete = own[~np.isnan(own).any(axis=1)]

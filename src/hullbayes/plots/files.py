@@ -4,6 +4,7 @@ import io
 import warnings
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from hullbayes.errors import InputError
 from hullbayes.io.atomic import AnyPath, atomic_output, check_output
@@ -13,7 +14,12 @@ Panel = Callable[..., object]
 
 # Leaving the date out makes the same plot the same file.
 _METADATA: dict[str, dict[str, None]] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
-_SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": "hullbayes", "pdf.fonttype": 42, "text.usetex": False}
+_SETTINGS: dict[Any, Any] = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "hullbayes",
+    "pdf.fonttype": 42,
+    "text.usetex": False,
+}
 
 
 def check_plot_path(path: AnyPath) -> str:

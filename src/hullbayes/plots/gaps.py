@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_PATTERNS, _MOST_COLUMNS = 10, 14
+_OBSERVED = "#c5cdd4"
 _BAR_HEIGHT = 0.4  # As a share of the plot.
 
 
@@ -31,8 +32,8 @@ def plot_gaps(X: Any, y: Any = None, ax: "Axes | None" = None) -> "Axes":
     ax = prepare(ax, "Patterns of gaps", "Rows with this pattern")
 
     lacking = ~np.array([mask[columns] for mask, _ in drawn])
-    ax.scatter(*np.nonzero(~lacking), s=45, color="#c5cdd4", linewidths=0)
-    ax.scatter(*np.nonzero(lacking), s=55, color=INK, marker="X", linewidths=0)
+    ax.plot(*np.nonzero(~lacking), "o", color=_OBSERVED, markersize=7, markeredgewidth=0)
+    ax.plot(*np.nonzero(lacking), "X", color=INK, markersize=8, markeredgewidth=0)
     for stripe in range(0, len(columns), 2):
         ax.axhspan(stripe - 0.5, stripe + 0.5, color=FAINT, alpha=0.6, linewidth=0, zorder=0)
 
@@ -43,7 +44,7 @@ def plot_gaps(X: Any, y: Any = None, ax: "Axes | None" = None) -> "Axes":
     ax.spines[:].set_visible(False)
     ax.set(xlim=(-0.6, max(len(drawn), 3) - 0.4), ylim=(len(columns) - 0.5, -0.5))
 
-    keys, labels = [key(0, color=INK, marker="X"), key(0, color="#c5cdd4")], ["missing", "observed"]
+    keys, labels = [key(0, color=INK, marker="X"), key(0, color=_OBSERVED)], ["missing", "observed"]
     if y is not None:
         counts = np.array([np.bincount(training.labels[rows], minlength=len(classes)) for _, rows in drawn])
         _draw_class_shares(ax, counts / counts.sum(axis=1, keepdims=True), len(columns))
@@ -65,7 +66,12 @@ def _draw_class_shares(ax: "Axes", shares: FloatArray, n_columns: int) -> None:
     starts = base - height * (shares.cumsum(axis=1) - shares)
     for index, (share, start) in enumerate(zip(shares.T, starts.T, strict=True)):
         ax.bar(range(len(share)), -height * share, 0.62, start, color=colour(index), ec="white", lw=0.6)
-    beside = {"transform": ax.get_yaxis_transform(), "ha": "right", "va": "center", "fontsize": 9}
+    beside: dict[str, Any] = {
+        "transform": ax.get_yaxis_transform(),
+        "ha": "right",
+        "va": "center",
+        "fontsize": 9,
+    }
     ax.text(-0.015, base - height / 2, "Share of\neach class", color=MUTED, **beside)
     ax.set_ylim(top=base - height * 1.02)
 

@@ -1,7 +1,7 @@
 """Rows and hulls in the plane of two columns, with incomplete rows on the margins."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -53,26 +53,33 @@ def draw_rows(ax: "Axes", classes: Sequence[FloatArray], frame: FloatArray) -> l
     gaps = np.isnan(np.vstack(classes))
     has_margin = [(gaps[:, axis] & ~gaps[:, 1 - axis]).any() for axis in (0, 1)]
     edge = frame[0] - _MARGIN * (frame[1] - frame[0]) * has_margin
-    for axis, shade in enumerate([ax.axvspan, ax.axhspan]):
-        if has_margin[axis]:
-            shade(edge[axis], frame[0, axis], facecolor=FAINT, linewidth=0, zorder=1)
+    if has_margin[0]:
+        ax.axvspan(edge[0], frame[0, 0], facecolor=FAINT, linewidth=0)
+    if has_margin[1]:
+        ax.axhspan(edge[1], frame[0, 1], facecolor=FAINT, linewidth=0)
 
     n_drawn = min(len(gaps), _MOST_POINTS)
     area = float(np.clip(350 / np.sqrt(n_drawn + 1), 3, 26))
     rng = np.random.default_rng(0)
     for index, rows in enumerate(classes):
-        style = {"color": colour(index), "zorder": 3, "rasterized": n_drawn > _MOST_VECTOR_POINTS}
+        style: dict[str, Any] = {
+            "color": colour(index),
+            "zorder": 3,
+            "rasterized": n_drawn > _MOST_VECTOR_POINTS,
+        }
         if len(rows) > (most := max(len(rows) * n_drawn // max(len(gaps), 1), 50)):
             rows = rows[rng.choice(len(rows), most, replace=False)]
         lacks = np.isnan(rows)
         points = rows[~lacks.any(axis=1)]
-        ax.scatter(*points.T, s=area, marker=marker(index), alpha=0.75, linewidths=0, **style)
+        ax.scatter(
+            points[:, 0], points[:, 1], s=area, marker=marker(index), alpha=0.75, linewidths=0, **style
+        )
         lane = edge + (frame[0] - edge) * (index + 0.7) / (len(classes) + 0.4)
         for axis, tick in enumerate("_|"):
             partial = rows[lacks[:, axis] & ~lacks[:, 1 - axis]]
             if len(partial):
                 partial[:, axis] = lane[axis]
-                ax.scatter(*partial.T, s=30, marker=tick, linewidths=1.1, **style)
+                ax.scatter(partial[:, 0], partial[:, 1], s=30, marker=tick, linewidths=1.1, **style)
     ax.set(xlim=(edge[0], frame[1, 0]), ylim=(edge[1], frame[1, 1]))
     for scale, (low, high), shaded in zip([ax.xaxis, ax.yaxis], frame.T, has_margin, strict=True):
         ticks = scale.get_majorticklocs()

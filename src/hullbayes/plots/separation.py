@@ -23,7 +23,7 @@ def separating_columns(values: FloatArray, labels: IntArray, levels: Sequence[Se
     rows = np.flatnonzero(np.isin(labels, np.argsort(-np.bincount(labels))[:_MOST_CLASSES]))
     rows = np.random.default_rng(0).permutation(rows)[:_MOST_ROWS]
     table = np.nan_to_num(
-        (values[np.ix_(rows, numeric)].clip(low, high) - middle) / np.where(high > low, high - low, 1)
+        (values[rows][:, numeric].clip(low, high) - middle) / np.where(high > low, high - low, 1)
     )
     members = labels[rows] == np.unique(labels[rows])[:, None]
     counts = members.sum(axis=1)

@@ -46,7 +46,7 @@ def locate_degrees(values: FloatArray, columns: Sequence[str], lonlat: bool | No
         return 0, 1
     if {name.casefold()[-1:] for name in columns} == {"x", "y"} and _resemble_degrees(values):
         raise InputError(
-            f"{columns[0]!r} and {columns[1]!r} look like degrees, and square degrees are no measure of area. "
+            f"{columns[0]!r} and {columns[1]!r} look like degrees, and square degrees are no true area. "
             "If they are longitude and latitude, give them in that order with --lonlat (lonlat=True in "
             "Python); if not, pass --no-lonlat (lonlat=False)."
         )

@@ -53,7 +53,7 @@ def _trace(path: FloatArray, projection: Projection) -> FloatArray:
 
 def _cut_at_antimeridian(path: FloatArray) -> list[FloatArray]:
     arcs, start, entry = [], 0, np.empty((0, 2))
-    for before in np.flatnonzero(np.abs(np.diff(path[:, 0])) > 180):
+    for before in np.flatnonzero(np.abs(np.diff(path[:, 0])) > 180).tolist():
         (longitude, latitude), (next_longitude, next_latitude) = path[before : before + 2]
         share = (180 - abs(longitude)) / (360 - abs(longitude) - abs(next_longitude))
         crossing = np.array([[np.copysign(180, longitude), latitude + share * (next_latitude - latitude)]])

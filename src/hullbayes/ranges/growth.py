@@ -41,7 +41,7 @@ def growth_curve(
         for step, count in enumerate(counts):
             if count < n_rows:
                 hull = Hull(group.innermost(region.percent, order[:count]))
-                volumes[step, repeat] = hull.volume if hull.rank == n_columns else 0
+                volumes[step, repeat] = np.exp(hull.estimate_log_volume()[0]) if hull.rank == n_columns else 0
     return [
         Growth(
             group.name, region.percent, count, float(drawn.mean()), *np.quantile(drawn, [0.1, 0.9]).tolist()

@@ -91,11 +91,11 @@ def _why_flat(hull: Hull, n_rows: int) -> str:
 
 def overlaps_of(regions: Sequence[Region]) -> list[Overlap]:
     """One record for each pair of regions, which share a percentage."""
-    solid = [index for index, region in enumerate(regions) if region.solid is not None]
+    solid = {index: region.solid for index, region in enumerate(regions) if region.solid is not None}
     volumes, errors = np.full((2, len(regions), len(regions)), np.nan)
     if len(solid) > 1:
-        between = np.ix_(solid, solid)
-        volumes[between], errors[between] = pairwise_overlaps([regions[index].solid for index in solid])
+        between = np.ix_([*solid], [*solid])
+        volumes[between], errors[between] = pairwise_overlaps(solid.values())
     first, second = np.triu_indices(len(regions), 1)
     of_a, of_b = volumes[first, first], volumes[second, second]
     common = np.minimum(volumes[first, second], np.minimum(of_a, of_b))  # An estimate may exceed them.
@@ -105,10 +105,10 @@ def overlaps_of(regions: Sequence[Region]) -> list[Overlap]:
 
 def distances_of(regions: Sequence[Region]) -> list[Distance]:
     """One record for each pair of regions, which share a percentage."""
-    present = [index for index, region in enumerate(regions) if region.hull is not None]
+    present = {index: region.hull for index, region in enumerate(regions) if region.hull is not None}
     distances = np.full((len(regions), len(regions)), np.nan)
     if len(present) > 1:
-        distances[np.ix_(present, present)] = pairwise_hausdorff([regions[index].hull for index in present])
+        distances[np.ix_([*present], [*present])] = pairwise_hausdorff(present.values())
     return _pair_records(Distance, regions, [distances[np.triu_indices(len(regions), 1)]])
 
 

@@ -45,11 +45,9 @@ def judge_rows(group: Group, percent: float, hull: Hull) -> Sufficiency:
     interior = kept[~on_vertex]
     if hull.rank < kept.shape[1]:
         return judged._replace(withheld="the hull is flat")
-    if withheld := find_dependence(group.points):
-        return judged._replace(withheld=withheld)
     if len(interior) < _FEWEST_INSIDE:
         return judged._replace(withheld="too few rows lie inside the hull, as nearly all are its corners")
-    if withheld := find_unevenness(hull, interior):
+    if withheld := find_dependence(group.points) or find_unevenness(hull, interior):
         return judged._replace(withheld=withheld)
 
     whole = hull.volume * percent / 100
@@ -75,7 +73,7 @@ def _with_chance_outside(name: Any, percent: float, n_rows: int, n_inside: int) 
 
 
 def _match_vertices(points: FloatArray, vertices: FloatArray) -> tuple[BoolArray, int]:
-    """Which points are vertices, and how many vertices occur once. A repeated one is inside its twin's hull."""
+    """Which points are vertices, and how many vertices occur once; a repeated one is in its twin's hull."""
     candidates = np.flatnonzero(np.isin(points[:, 0], vertices[:, 0]))
     _, place = np.unique(np.vstack([vertices, points[candidates]]), axis=0, return_inverse=True)
     vertex_places, places = np.split(place.ravel(), [len(vertices)])

@@ -1,5 +1,6 @@
 """Ranges as tables and sentences, for the command and the report."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
@@ -8,6 +9,7 @@ import numpy as np
 
 from hullbayes.ranges.assumptions import DEPENDENT
 from hullbayes.ranges.growth import Growth
+from hullbayes.ranges.region import Size
 from hullbayes.ranges.results import MAX_PAIRED_GROUPS, Ranges
 
 _MOST_PAIRS, _MOST_NAMES = 45, 8
@@ -46,7 +48,7 @@ def summarise_sizes(ranges: Ranges) -> Summary:
         "with gaps": [f"{size.rows_with_gaps:,}" for size in sizes],
         "rows kept": [f"{size.rows_kept:,}" for size in sizes] if ranges.percents != (100,) else None,
         "rank": [number(size.rank) for size in sizes] if any(size.reason for size in sizes) else None,
-        ranges.measure: [number(size.volume, size.volume_se) for size in sizes],
+        ranges.measure: [_volume_text(size) for size in sizes],
     }
     unit = ranges.unit if ranges.projection else f"the units of {ranges.unit}"
     return _summary(f"{ranges.measure.capitalize()} of each hull, in {unit}", columns, notes)
@@ -104,8 +106,8 @@ def summarise_overlaps(ranges: Ranges) -> Summary:
         pairs = overlapping[:_MOST_PAIRS]
     if ranges.projection is not None and _reach(ranges) > _DISTORTED_KILOMETRES:
         notes.append(
-            f"Some rows lie over {_DISTORTED_KILOMETRES:,} km from the map's centre. Areas stay true there, but "
-            "distances are stretched and the edges of very large hulls bend."
+            f"Some rows lie over {_DISTORTED_KILOMETRES:,} km from the map's centre. Areas stay true "
+            "there, but distances are stretched and the edges of very large hulls bend."
         )
     overlaps = [overlap for overlap, _ in pairs]
     in_kilometres = ranges.projection is not None and len(ranges.columns) == 2
@@ -161,7 +163,16 @@ def share(value: float | None) -> str:
 
 def _summary(title: str, columns: dict[str, list[str] | None], notes: list[str]) -> Summary:
     present = {name: cells for name, cells in columns.items() if cells is not None}
-    return Summary(title, list(present), [list(row) for row in zip(*present.values(), strict=True)], notes)
+    rows = [list(row) for row in zip(*present.values(), strict=True)]
+    if "group" in present:  # Animal 2 comes before animal 10.
+        rows.sort(key=lambda row: re.sub(r"\d+", lambda digits: digits[0].zfill(20), row[0]))
+    return Summary(title, list(present), rows, notes)
+
+
+def _volume_text(size: Size) -> str:
+    if size.log_volume is not None and size.volume in (0, np.inf):  # Beyond the reach of floating point.
+        return f"10^{size.log_volume / np.log(10):.1f}"
+    return number(size.volume, size.volume_se)
 
 
 def _with_interval(figures: Iterable[str]) -> str:

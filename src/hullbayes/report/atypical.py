@@ -9,7 +9,7 @@ from hullbayes.report.blocks import Section, Table, counted
 from hullbayes.report.findings import Findings
 from hullbayes.storable import require
 
-_UNUSUAL, _ORDINARY = 0.01, 0.05
+_UNUSUAL, _ORDINARY, _RULED_OUT = 0.01, 0.05, 0.01
 _MOST_ROWS, _MOST_VALUES, _SURPRISING = 15, 2, 2.5
 
 
@@ -26,18 +26,23 @@ def describe_atypical(section: Section, findings: Findings, row_numbers: Sequenc
     n_unusual, expected = int((typicality < _UNUSUAL).sum()), _UNUSUAL * judged.sum()
     # Chance alone would put a row below this in one table out of twenty.
     suspect = typicality < min(_ORDINARY / judged.sum(), _UNUSUAL)
+    suspect |= (typicality < _UNUSUAL) & (
+        evaluation.probabilities[np.arange(len(labels)), labels] < _RULED_OUT
+    )
     n_suspect = int(suspect.sum())
     section.figure = counted(n_suspect, "row") if n_suspect else "No row"
-    section.caption = "stands out beyond chance" if n_suspect < 2 else "stand out beyond chance"
+    section.caption = "to check for a mistyped value or a wrong label"
     verdict = "None is so far out that chance could not explain it."
     if n_suspect:
         verdict = (
-            f"Of these, {n_suspect:,} {'is' if n_suspect == 1 else 'are'} too far out to put down to chance, "
-            "and worth checking for a mistyped value or a wrong label."
+            f"Of these, {n_suspect:,} {'is' if n_suspect == 1 else 'are'} worth checking for a mistyped "
+            "value or a wrong label, being too far out to put down to chance or firmly placed in another "
+            "class by the model."
         )
     section.say(
         f"A row counts as unusual if it lies further out than {1 - _UNUSUAL:.0%} of the others in its class.",
-        f"Chance alone would give about {expected:,.{int(expected < 3)}f} such rows, and this table has {n_unusual:,}.",
+        f"Chance alone would give about {expected:,.{int(expected < 3)}f} such rows,",
+        f"and this table has {n_unusual:,}.",
         *[verdict] * bool(n_unusual),
     )
     if not judged.all():
@@ -47,7 +52,7 @@ def describe_atypical(section: Section, findings: Findings, row_numbers: Sequenc
     if not n_unusual:
         return
 
-    rows = np.argsort(typicality, kind="stable")[: min(n_unusual, _MOST_ROWS)]
+    rows = np.lexsort([typicality, ~suspect])[: min(n_unusual, _MOST_ROWS)]
     listed = []
     for row, surprises in zip(rows, findings.surprises(rows), strict=True):
         nearest = evaluation.typicality[row].argmax()

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from sklearn.base import clone
 
 from hullbayes.arrays import FloatArray, IntArray
 from hullbayes.classifiers import Classifier, evaluate
@@ -29,6 +28,7 @@ class Findings:
     training: TrainingSet
     columns: Columns
     classes: tuple[Label, ...]
+    #: Fitted to all the rows, unless they have a single class.
     model: Classifier
     #: The positions of the columns in which the regions are shown.
     plane: Sequence[int]
@@ -37,11 +37,6 @@ class Findings:
     regret: float
     random_sample: bool
     seed: int
-
-    @cached_property
-    def fitted(self) -> Classifier:
-        require(len(self.classes) > 1, "Every row has the same label, so there is nothing to tell apart.")
-        return clone(self.model).fit(self.X, self.y)
 
     @cached_property
     def evaluation(self) -> Evaluation:

@@ -6,10 +6,10 @@ from importlib.metadata import version
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from sklearn.base import clone
 
 from hullbayes.classifiers import BayesClassifier, Classifier
 from hullbayes.classifiers.columns import encode_training
-from hullbayes.decision import resolve_costs, resolve_priors
 from hullbayes.errors import InputError
 from hullbayes.io.atomic import AnyPath, atomic_output, check_output
 from hullbayes.plots.scatter import two_positions
@@ -49,9 +49,6 @@ def write_report(
     check_output(path)
     model = BayesClassifier(random_state=seed) if model is None else model
     training, known, classes = encode_training(X, y, model.categorical)
-    # Mistakes in the settings are errors. Only what the table cannot support becomes a remark.
-    resolve_priors(model.priors, classes, training.counts)
-    resolve_costs(model.costs, classes)
     require(regret > 0, f"The target regret must be above 0, such as 0.01, not {regret!r}.")
     row_numbers = range(1, len(training.labels) + 1) if row_numbers is None else row_numbers
     for name, given in ("row_numbers", row_numbers), ("groups", groups):
@@ -63,6 +60,8 @@ def write_report(
         else find_degree_columns(known.names)
         or separating_columns(training.values, training.labels, known.levels)
     )
+    # Fitting first makes a mistake in the model's settings an error, not a remark on the page.
+    model = clone(model).fit(X, y) if len(classes) > 1 else model
     findings = Findings(
         X, y, training, known, classes, model, plane, groups, lonlat, regret, random_sample, seed
     )

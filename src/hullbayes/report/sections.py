@@ -10,6 +10,7 @@ from hullbayes.ranges import summary
 from hullbayes.ranges.summary import number, share
 from hullbayes.report.blocks import Picture, Section, Table, counted
 from hullbayes.report.findings import Findings
+from hullbayes.storable import require
 
 # Longer tables start folded.
 _MOST_CLASSES_OPEN, _MOST_ROWS_OPEN = 8, 20
@@ -36,9 +37,9 @@ def describe_data(section: Section, findings: Findings) -> None:
     about_gaps = "No value is missing."
     if n_incomplete:
         about_gaps = (
-            f"There are gaps in {counted(n_incomplete, 'row')} ({share(n_incomplete / n_rows)}), most often in "
-            f"{columns.names[gaps.sum(axis=0).argmax()]}. The classifier uses the values that such a row does "
-            "have; nothing is filled in."
+            f"There are gaps in {counted(n_incomplete, 'row')} ({share(n_incomplete / n_rows)}), most often "
+            f"in {columns.names[gaps.sum(axis=0).argmax()]}. The classifier uses the values that such a row "
+            "does have; nothing is filled in."
         )
         panel = partial(plot_gaps, findings.X, findings.y)
         section.pictures.append(Picture.of(panel, "The columns that each pattern of gaps lacks"))
@@ -94,7 +95,8 @@ def describe_accuracy(section: Section, findings: Findings) -> None:
     weighted = "" if findings.model.priors is None else ", weighted by the priors given"
     margin = f" (standard error {100 * own.error.se:.1f} points)" if own.error.se > 0 else ""
     sentences = [
-        f"Of rows that it had not seen{weighted}, the {own.name} model put {correct} in the right class{margin}.",
+        f"Of rows that it had not seen{weighted}, the {own.name} model put {correct} in the right",
+        f"class{margin}.",
         f"Always naming the commonest class would get {_percent(priors.max())}.",
     ]
     scores, confusion, patterns = evaluation.tables()
@@ -109,8 +111,8 @@ def describe_accuracy(section: Section, findings: Findings) -> None:
         section.figure = f"Cost {own.cost.value:.3g}"
         section.caption = f"per unseen row, against {blind_cost:.3g} with no measurements"
         sentences.append(
-            f"The model aims at the lowest cost, not the fewest errors: its mean cost was {own.cost.value:.3g}, "
-            f"against {blind_cost:.3g} for the best call that ignores the measurements."
+            f"The model aims at the lowest cost, not the fewest errors: its mean cost was "
+            f"{own.cost.value:.3g}, against {blind_cost:.3g} for the best call that ignores the measurements."
         )
         rows = [[label, *map(number, row)] for label, row in zip(evaluation.classes, costs, strict=True)]
         section.tables.append(Table("The costs given", confusion[1], rows, folded=True))
@@ -161,8 +163,9 @@ def describe_regions(section: Section, findings: Findings) -> None:
 
 
 def describe_decisions(section: Section, findings: Findings) -> None:
+    require(len(findings.classes) > 1, "Every row has the same label, so there is no decision to draw.")
     columns = findings.plane if len(findings.plane) == 2 else None
-    panel = partial(plot_decisions, findings.fitted, findings.X, findings.y, columns)
+    panel = partial(plot_decisions, findings.model, findings.X, findings.y, columns)
     section.pictures.append(Picture.of(panel, "The class that the model calls at each point of two columns"))
     if len(findings.columns.names) > 2:
         section.notes.append(

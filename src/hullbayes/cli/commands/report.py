@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from hullbayes.cli.models import ModelOptions
-from hullbayes.cli.options import ColumnOptions, DecisionOptions, FileOptions, Label, Table
+from hullbayes.cli.options import ColumnOptions, DecisionOptions, FileOptions, Group, Label, Table
 from hullbayes.cli.printing import tell
-from hullbayes.cli.reading import read_data
+from hullbayes.cli.reading import read_data, subjects_of
 
 
 def command(
@@ -33,10 +33,7 @@ def command(
             help="Whether those are longitude and latitude. By default, their names decide.",
         ),
     ] = None,
-    group: Annotated[
-        str | None,
-        typer.Option(metavar="COLUMN", help="A column naming the subject, whose rows then share a fold."),
-    ] = None,
+    group: Group = None,
     random_sample: Annotated[
         bool,
         typer.Option("--random-sample", help="The rows are a random sample, so the plan needs no --prior."),
@@ -62,7 +59,7 @@ def command(
         title=title or f"{Path(data.source).name}, classified by {data.label}",
         columns=plot_columns,
         lonlat=lonlat,
-        groups=next(iter(data.extra.values()), None),
+        groups=subjects_of(data),
         regret=regret,
         random_sample=random_sample,
         row_numbers=data.row_numbers.tolist(),

@@ -39,7 +39,8 @@ def vector_kernel(function: Function) -> Function:
 
 def kernel_input(array: ArrayLike, dtype: DTypeLike = np.float64) -> NDArray[Any]:
     """The one layout that kernels are compiled for; any other would be compiled again."""
-    return np.require(array, dtype, ["C_CONTIGUOUS", "WRITEABLE", "ALIGNED", "ENSUREARRAY"])
+    converted = np.asarray(array, dtype, order="C")
+    return converted if converted.flags.carray else converted.copy()
 
 
 def thread_count() -> int:

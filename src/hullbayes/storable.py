@@ -36,7 +36,7 @@ def register(kind: str) -> Callable[[Kind], Kind]:
 
 def require(condition: Any, problem: str) -> None:
     """Raise `InputError(problem)` unless the condition holds, for every element if it is an array."""
-    if not np.all(condition):
+    if condition is not True and not np.all(condition):
         raise InputError(problem)
 
 

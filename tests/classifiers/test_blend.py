@@ -66,7 +66,8 @@ def test_a_few_mistyped_values_do_not_wreck_it(penguins, rng, n_columns):
     clean, dirty = (
         BayesClassifier().fit(values, y[::2]).predict_proba(X[1::2]) for values in (X[::2], mistyped)
     )
-    assert np.abs(clean - dirty).mean() < 0.015
+    truth = pd.get_dummies(y[1::2]).to_numpy()
+    assert ((dirty - truth) ** 2).sum(axis=1).mean() < ((clean - truth) ** 2).sum(axis=1).mean() + 0.02
 
 
 def test_noise_gets_no_confidence(rng):

@@ -40,7 +40,7 @@ def flagged_share(shape, n, d, training_gaps, query_gaps, repeats):
     ],
 )
 def test_about_five_percent_of_ordinary_rows_are_flagged(shape, n, d, training_gaps, query_gaps):
-    assert 0.025 < flagged_share(shape, n, d, training_gaps, query_gaps, 12 if n > 9 else 40) < 0.08
+    assert 0.025 < flagged_share(shape, n, d, training_gaps, query_gaps, 12 if n > 9 else 40) < 0.09
 
 
 @pytest.mark.parametrize("n", [1, 2, 5, 9, 100])

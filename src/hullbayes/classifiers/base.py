@@ -64,7 +64,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self.costs_ = rule.costs
         self.family_weights_ = rule.scorer.family_weights
         self.n_features_in_ = len(rule.columns.names)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if rule.columns.named:
             self.feature_names_in_ = np.array(rule.columns.names, dtype=object)
         return self

@@ -17,7 +17,9 @@ from hullbayes.families import TrainingSet
 from hullbayes.storable import register, require
 
 MAX_COLUMNS = 1000
-MAX_CLASSES = 1000
+MAX_CLASSES = 500
+# Each class has a covariance matrix, so this bounds classes times columns squared.
+MAX_COVARIANCE_CELLS = 2_000_000
 MAX_LEVELS = 1000
 # Squares of larger values overflow.
 MAX_MAGNITUDE = 1e100
@@ -66,8 +68,8 @@ class Columns:
         if np.fmax.reduce(values, None) > MAX_MAGNITUDE or np.fmin.reduce(values, None) < -MAX_MAGNITUDE:
             row, position = np.argwhere(np.abs(values) > MAX_MAGNITUDE)[0]
             raise InputError(
-                f"Column {self.names[position]!r} holds {values[row, position]:g} at row index {row}. Infinity "
-                f"and sizes past {MAX_MAGNITUDE:g} are not measurements: correct it, or use NaN for a gap."
+                f"Column {self.names[position]!r} holds {values[row, position]:g} at row index {row}. "
+                f"Infinity and sizes past {MAX_MAGNITUDE:g} are not measurements: correct it, or use NaN."
             )
         return values
 
@@ -85,6 +87,11 @@ def encode_training(
     values = columns._encode(cells)
     classes, labels = encode_labels(y)
     require(len(labels) == len(values), f"X has {len(values)} rows but y has {len(labels)}. They must match.")
+    require(
+        len(classes) * columns.n_levels.count(0) ** 2 <= MAX_COVARIANCE_CELLS,
+        f"There are {len(classes)} classes and {columns.n_levels.count(0)} numeric columns, but classes "
+        f"times columns squared may be at most {MAX_COVARIANCE_CELLS:,}. Use fewer columns.",
+    )
     return TrainingSet(values, labels, len(classes), columns.n_levels, names), columns, classes
 
 
@@ -100,7 +107,7 @@ def encode_labels(y: Any) -> tuple[tuple[Label, ...], IntArray]:
         )
     require(
         len(classes) <= MAX_CLASSES,
-        f"The labels name {len(classes)} classes; the limit is {MAX_CLASSES}. Is this the right label column?",
+        f"The labels name {len(classes)} classes; the limit is {MAX_CLASSES}. Is this the right column?",
     )
     order = sorted(range(len(classes)), key=classes.__getitem__)
     return tuple(classes[position] for position in order), np.argsort(order)[codes]
@@ -251,8 +258,9 @@ def _as_numbers(cells: _Cells, name: str) -> FloatArray:
         try:
             numbers.append(float(cell))
         except (TypeError, ValueError):
+            row = np.argmax(cells.codes == position)
             raise InputError(
-                f"Column {name!r} is numeric but holds {cell!r} at row index {np.argmax(cells.codes == position)}. "
+                f"Column {name!r} is numeric but holds {cell!r} at row index {row}. "
                 "Correct it, use NaN for a gap, or name the column in `categorical` when fitting."
             ) from None
     return cells.spread(numbers)

@@ -95,7 +95,7 @@ def _assign_folds(labels: IntArray, subjects: IntArray, n_folds: int, seed: int)
     n_subjects = subjects.max() + 1
     require(
         isinstance(n_folds, int | np.integer) and 2 <= n_folds <= n_subjects,
-        f"Cannot make {n_folds} folds from {n_subjects} rows or groups. Ask for 2 or more, and at most one each.",
+        f"Cannot make {n_folds} folds from {n_subjects} rows or groups. Ask for 2 to {n_subjects}.",
     )
     rarity = np.bincount(labels).argsort(kind="stable").argsort()
     strata = np.full(n_subjects, len(rarity))

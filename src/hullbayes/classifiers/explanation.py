@@ -57,7 +57,7 @@ def explain(rule: Rule, values: FloatArray, absent: BoolArray) -> Explanation:
         return np.log(found[rows, predicted] / found[rows, runner_up])
 
     single_columns = np.eye(values.shape[1], dtype=bool)
-    with_all, with_none = log_odds(~single_columns.any(axis=0)), log_odds(single_columns.any(axis=0))
+    with_all, with_none = (log_odds(np.full(values.shape[1], hidden)) for hidden in (False, True))
     evidence = [
         (with_all - log_odds(column) + log_odds(~column) - with_none) / 2 for column in single_columns
     ]

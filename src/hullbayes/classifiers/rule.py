@@ -76,7 +76,7 @@ class Rule:
             return self._by_chunks(lambda rows: self.scorer.probabilities(rows, self.priors, absent), values)
         except ImpossibleValue as found:
             raise InputError(
-                f"Column {self.columns.names[found.column]!r} holds {found.value:g}, which this model's family "
+                f"Column {self.columns.names[found.column]!r} holds {found.value:g}, which this model "
                 "cannot produce in any class. Correct the value, make it a gap, or fit another family."
             ) from None
 

@@ -15,9 +15,9 @@ from scipy.special import log_ndtr
 
 from hullbayes.arrays import BoolArray, FloatArray, IntArray
 from hullbayes.families import TrainingSet
-from hullbayes.families.base import stratified_folds
+from hullbayes.families.base import count_observed, stratified_folds
 from hullbayes.families.categorical import level_counts
-from hullbayes.families.elliptical import Ellipsoids, fit_moments, held_out_moments
+from hullbayes.families.elliptical import Ellipsoids, fit_moments, held_out_moments, usual_pooling
 from hullbayes.geometry.patterns import PatternCache, group_by_pattern
 from hullbayes.storable import register, require, require_shapes
 
@@ -26,7 +26,7 @@ _ROWS_IN_ALL = 8000
 _FOLDS = 10
 _ROBUST_DOF = 7.0
 # Where more patterns than this have a given number of gaps, the rare ones share one calibration.
-_MAX_EXACT_PATTERNS = 500
+_MAX_EXACT_PATTERNS = 70
 # What lies alone this many standard deviations out is taken as a mistake.
 _WILD_SCORE = 3.0
 
@@ -66,10 +66,17 @@ class Typicality:
         """The (n, K) share of each class's rows that would be at least as unusual; 1 for an empty row."""
         values = self._comparable(values)
         scores = self._model.scores(values)
-        p_values = np.ones_like(scores)
-        for observed, rows in self._groups(~np.isnan(values), absent):
-            for label, reference in enumerate(self._references.get(observed, self._reference_scores)):
-                p_values[label, rows] = _rank(scores[label, rows], reference)
+        p_values, last = np.ones_like(scores), np.full_like(scores, np.inf)
+        for observed, rows in self._groups(values, absent):
+            references = self._references.get(observed, self._reference_scores)
+            p_values[:, rows] = [
+                1 - reference.searchsorted(own - 1e-9) / (len(reference) + 1)
+                for reference, own in zip(references, scores[:, rows], strict=True)
+            ]
+            last[:, rows] = [[reference[-1] if len(reference) else -np.inf] for reference in references]
+        # Ranks stop at 1 / (n + 1), so past the last reference a normal tail takes over.
+        beyond = scores > last
+        p_values[beyond] *= np.exp(log_ndtr(-scores[beyond]) - log_ndtr(-last[beyond]))
         return p_values.T
 
     def nearest(self, values: FloatArray, p_values: FloatArray) -> IntArray:
@@ -107,11 +114,11 @@ class Typicality:
 
     @cached_property
     def _references(self) -> PatternCache[list[FloatArray]]:
-        return PatternCache(capacity=512)
+        return PatternCache(capacity=1024)
 
     @cached_property
     def _never_observed(self) -> BoolArray:
-        return np.isnan(self.values).all(axis=0)
+        return np.isnan(np.fmax.reduce(self.values))
 
     @cached_property
     def _common_patterns(self) -> list[BoolArray]:
@@ -122,10 +129,9 @@ class Typicality:
         """A value in a column that training never observed has nothing to be compared with."""
         return np.where(self._never_observed, np.nan, values) if self._never_observed.any() else values
 
-    def _groups(self, observed: BoolArray, absent: BoolArray) -> list[tuple[BoolArray, IntArray]]:
+    def _groups(self, values: FloatArray, absent: BoolArray) -> list[tuple[BoolArray, IntArray]]:
         """Rows by calibration. A key is a pattern and then a flag for "any with this many columns"."""
-        n_columns = observed.shape[1]
-        n_observed = np.count_nonzero(observed, axis=1)
+        observed, n_observed, n_columns = ~np.isnan(values), count_observed(values), values.shape[1]
         shared = np.array([comb(n_columns, n) > _MAX_EXACT_PATTERNS for n in range(n_columns + 1)])[
             n_observed
         ]
@@ -172,9 +178,9 @@ class _ScoreModel:
 
     def _fit_ellipsoids(self, training: TrainingSet, folds: IntArray) -> None:
         n_columns = len(self._numeric)
-        whole = fit_moments(training, n_columns + 2.0, _ROBUST_DOF)
+        whole = fit_moments(training, usual_pooling(training), _ROBUST_DOF)
         ridge, pooling = whole.best_ridge(), float(np.clip(whole.best_pooling(), 2, 3 * n_columns + 6))
-        parts = held_out_moments(whole, training, folds, n_columns + 2.0, _ROBUST_DOF)
+        parts = held_out_moments(whole, training, folds, _ROBUST_DOF)
         covariances = np.concatenate(
             [whole.covariances(pooling, ridge)[None], parts.covariances(pooling, ridge)]
         )
@@ -213,7 +219,7 @@ class _ScoreModel:
 
 
 def _level_deviances(counts: FloatArray) -> FloatArray:
-    """Twice the log-odds of the likeliest level against each one, then against a new level, then 0 for a gap."""
+    """Twice the log-odds of the likeliest level against each level and a new one, then 0 for a gap."""
     # Good and Turing: the levels seen once show how often new ones appear.
     novel = 0.01 + (counts == 1).sum(axis=1, keepdims=True) / 2
     weights = np.column_stack([np.where(counts > 0, counts, novel), novel])
@@ -221,18 +227,9 @@ def _level_deviances(counts: FloatArray) -> FloatArray:
 
 
 def _normal_scores(deviances: FloatArray, values: FloatArray, rows_behind: FloatArray) -> FloatArray:
-    """Put rows with different numbers of columns on one scale, by Paulson's approximation to Hotelling's F."""
-    n_observed = np.maximum(np.count_nonzero(values == values, axis=1), 1)
+    """Put rows with any number of columns on one scale, by Paulson's approximation to Hotelling's F."""
+    n_observed = np.maximum(count_observed(values), 1)
     dof = np.maximum(rows_behind - n_observed + 1, 4.0)
     root = np.cbrt(deviances * (dof / ((dof + n_observed - 1) * n_observed)))
     above, below = 2 / (9 * n_observed), 2 / (9 * dof)
     return ((1 - below) * root - (1 - above)) / np.sqrt(above + below * root**2)
-
-
-def _rank(scores: FloatArray, reference: FloatArray) -> FloatArray:
-    """Conformal p-values. Ranks stop at 1 / (n + 1), so past the last reference a normal tail takes over."""
-    p_values = 1 - np.searchsorted(reference, scores - 1e-9) / (len(reference) + 1)
-    last = reference[-1] if len(reference) else -np.inf
-    beyond = np.flatnonzero(scores > last)
-    p_values[beyond] *= np.exp(log_ndtr(-scores[beyond]) - log_ndtr(-last))
-    return p_values

@@ -8,7 +8,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from hullbayes.arrays import BoolArray, FloatArray, IntArray
-from hullbayes.missing.chance import sample_by_class
+from hullbayes.missing import sample_by_class
 
 
 def count_observed(values: FloatArray) -> IntArray:
@@ -30,7 +30,7 @@ def stratified_folds(labels: IntArray, n_folds: int, seed: int) -> IntArray:
     return folds
 
 
-def column_quantiles(values: FloatArray, level: float) -> FloatArray:
+def column_quantiles(values: FloatArray, level: float | FloatArray) -> FloatArray:
     """Each column's quantile over its observed values, or NaN. Many times faster than `np.nanquantile`."""
     if not len(values):
         return np.full(values.shape[1], np.nan)

@@ -14,6 +14,7 @@ from hullbayes.families.elliptical import (
     check_covariances,
     fit_moments,
     held_out_moments,
+    usual_pooling,
 )
 from hullbayes.storable import register, require, require_shapes
 
@@ -88,7 +89,7 @@ class Bells(Family):
 
     def cross_fit(self, training: TrainingSet, folds: IntArray) -> tuple[BellDensities, FloatArray]:
         whole, n_classes = _moments(training), training.n_classes
-        parts = held_out_moments(whole, training, folds, _pooling(training), _FITTING_DOF)
+        parts = held_out_moments(whole, training, folds, _FITTING_DOF)
         ridge = whole.best_ridge()
         distances = {
             (pooling, shrinkage): Ellipsoids(
@@ -100,12 +101,8 @@ class Bells(Family):
         return _densities(whole), np.concatenate(held_out).T
 
 
-def _pooling(training: TrainingSet) -> float:
-    return training.values.shape[1] + 2.0
-
-
 def _moments(training: TrainingSet) -> Moments:
-    return fit_moments(training, _pooling(training), _FITTING_DOF, tolerance=0.05)
+    return fit_moments(training, usual_pooling(training), _FITTING_DOF, tolerance=0.05)
 
 
 def _densities(moments: Moments) -> BellDensities:

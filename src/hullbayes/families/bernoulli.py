@@ -35,7 +35,7 @@ class BernoulliDensities(IndependentDensities):
 @register("bernoulli")
 @dataclass(frozen=True)
 class Bernoulli(Family):
-    """Independent 0/1 columns, by maximum likelihood. An outcome that a class never showed gets half a case."""
+    """Independent 0/1 columns, by maximum likelihood. An outcome never seen gets half a case."""
 
     def fit(self, training: TrainingSet) -> BernoulliDensities:
         require_support(training, lambda values: np.isin(values, (0, 1)), "the Bernoulli family needs 0 or 1")

@@ -1,14 +1,15 @@
 """Gaussian classes: linear and quadratic discriminant analysis, and everything between."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Real
 
 import numpy as np
 
 from hullbayes.arrays import FloatArray
 from hullbayes.families.base import Densities, Family, TrainingSet
-from hullbayes.families.elliptical import Ellipsoids, check_covariances, fit_moments
+from hullbayes.families.elliptical import Ellipsoids, Moments, check_covariances, fit_moments, usual_pooling
 from hullbayes.storable import register, require, require_shapes
 
 
@@ -70,22 +71,28 @@ class Gaussian(Family):
         )
 
     def fit(self, training: TrainingSet) -> GaussianDensities:
-        return GaussianDensities(*self.estimate(training, dof=np.inf))
+        moments, covariances_of = self.estimate(training, dof=np.inf)
+        return GaussianDensities(moments.means, covariances_of(moments))
 
-    def estimate(self, training: TrainingSet, dof: float) -> tuple[FloatArray, FloatArray]:
-        """The means and covariances, with rows weighted as under a Student t with `dof` degrees of freedom."""
+    def estimate(self, training: TrainingSet, dof: float) -> tuple[Moments, Callable[[Moments], FloatArray]]:
+        """The moments under a t with `dof` degrees of freedom, and how to make covariances from them."""
         automatic = self.shrinkage == "auto"
         n_columns = training.values.shape[1]
-        pooling: float | FloatArray = np.inf if self.covariance == "pooled" else n_columns + 2.0
+        pooling: float | FloatArray = np.inf if self.covariance == "pooled" else usual_pooling(training)
         if self.covariance == "separate":
             # Where shrinkage is automatic, one borrowed row guards a column that is constant in a class.
             pooling = np.where(training.counts > n_columns, float(automatic), pooling)
         textbook = self.shrinkage == 0 and np.isinf(dof)
-        moments = fit_moments(training, pooling, dof, 0.0 if textbook else None, 1e-6 if textbook else 0.01)
-        ridge = moments.best_ridge() if automatic else 0.0
+        moments = fit_moments(training, pooling, dof, 0.0 if textbook else None, 1e-6 if textbook else 0.03)
         shrinkage = 0.0 if automatic else float(self.shrinkage)
         if self.covariance == "auto":
             pooling = moments.best_pooling()
         elif self.covariance == "separate" and automatic:
             shrinkage = moments.best_shrinkage()
-        return moments.means, moments.covariances(pooling, ridge, shrinkage, self.divisor == "unbiased")
+        return moments, partial(
+            Moments.covariances,
+            pooling=pooling,
+            ridge=moments.best_ridge() if automatic else 0.0,
+            shrinkage=shrinkage,
+            unbiased=self.divisor == "unbiased",
+        )

@@ -7,7 +7,14 @@ import numpy as np
 
 from hullbayes.arrays import FloatArray
 from hullbayes.families.base import Densities, Family, TrainingSet
-from hullbayes.families.elliptical import Ellipsoids, Moments, check_covariances, fit_moments, next_moments
+from hullbayes.families.elliptical import (
+    Ellipsoids,
+    Moments,
+    check_covariances,
+    fit_moments,
+    next_moments,
+    usual_pooling,
+)
 from hullbayes.storable import register, require, require_shapes
 
 _EM_STEPS = 20
@@ -69,7 +76,7 @@ class GaussianMixture(Family):
         training = training.subsample(_MAX_ROWS)
         training = training.rows(training.observes_any)
         n_classes, n_columns = training.n_classes, training.values.shape[1]
-        pooling = n_columns + 2.0
+        pooling = usual_pooling(training)
         whole = fit_moments(training, pooling)
         ridge = whole.best_ridge()
         covariances = np.repeat(whole.covariances(pooling, ridge), self.lumps, axis=0)

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hullbayes.arrays import FloatArray
+from hullbayes.arrays import FloatArray, IntArray
 from hullbayes.families.base import Family, TrainingSet
+from hullbayes.families.elliptical import Ellipsoids, held_out_moments
 from hullbayes.families.gaussian import Gaussian, GaussianDensities
 from hullbayes.storable import register, require
 
@@ -43,8 +44,17 @@ class Student(Family):
         _check_dof(self.dof)
 
     def fit(self, training: TrainingSet) -> StudentDensities:
-        means, covariances = Gaussian(self.covariance, self.shrinkage).estimate(training, self.dof)
-        return StudentDensities(means, covariances, float(self.dof))
+        moments, covariances_of = Gaussian(self.covariance, self.shrinkage).estimate(training, self.dof)
+        return StudentDensities(moments.means, covariances_of(moments), float(self.dof))
+
+    def cross_fit(self, training: TrainingSet, folds: IntArray) -> tuple[StudentDensities, FloatArray]:
+        whole, covariances_of = Gaussian(self.covariance, self.shrinkage).estimate(training, self.dof)
+        parts = held_out_moments(whole, training, folds, self.dof)
+        distances = Ellipsoids(parts.means, covariances_of(parts)).measure(
+            training.values, folds * training.n_classes, training.n_classes
+        )
+        fitted = StudentDensities(whole.means, covariances_of(whole), float(self.dof))
+        return fitted, distances.log_density(self.dof)
 
 
 def _check_dof(dof: float) -> None:

@@ -40,9 +40,12 @@ class Warp:
 
 
 def shifted_logs(training: TrainingSet) -> Warp:
-    """For each varying column, the shifted logarithm, of either sign, under which the classes look most normal."""
+    """For each varying column, the shifted logarithm, of either sign, that makes the classes most normal."""
     values = training.values
-    low, high = column_quantiles(values, 0.01), column_quantiles(values, 0.99)
+    low, first_decile, last_decile, high = column_quantiles(values, np.array([[0.01], [0.1], [0.9], [0.99]]))
+    # Mistyped values may outnumber the hundredth that is trimmed.
+    reach = np.where(last_decile > first_decile, 8 * (last_decile - first_decile), np.inf)
+    low, high = np.maximum(low, first_decile - reach), np.minimum(high, last_decile + reach)
     tied = ~(high > low)
     low, high = np.where(tied, np.fmin.reduce(values), low), np.where(tied, np.fmax.reduce(values), high)
     rising = np.clip((values - low) / (high - low), 0, 1)

@@ -9,11 +9,10 @@ from hullbayes.classifiers.blend.weights import learn_weights
 from hullbayes.families import Densities, TrainingSet
 from hullbayes.families.base import stratified_folds
 from hullbayes.families.bells import BellDensities
-from hullbayes.missing import PatternModel
-from hullbayes.missing.chance import sample_by_class
+from hullbayes.missing import PatternModel, sample_by_class
 
 # Enough to learn two dozen weights. The families themselves are then fitted to every row.
-_MOST_WEIGHING_ROWS = 20_000
+_MOST_WEIGHING_ROWS = 10_000
 _MOST_WEIGHING_CELLS = 200_000
 # On large tables a member must lower the log-loss by this much a row, for each unit of its effort.
 _LEAST_GAIN = 5e-5
@@ -25,11 +24,13 @@ def fit_blend(training: TrainingSet, informative_gaps: bool, seed: int) -> Blend
     n_classes, (n_rows, n_columns) = training.n_classes, training.values.shape
     if n_classes == 1:
         return BlendScorer(n_classes, n_columns, (), None, 0.0)
-    limit = min(_MOST_WEIGHING_ROWS, max(_MOST_WEIGHING_CELLS // n_classes, 30 * n_classes))
+    limit = min(_MOST_WEIGHING_ROWS, max(_MOST_WEIGHING_CELLS // n_classes, 10 * n_classes))
     rows = sample_by_class(np.arange(n_rows), training.labels, limit)
     sample = training if len(rows) == n_rows else training.rows(rows)
     # More folds make the held-out fits more like the final one, which matters on small tables.
-    folds = stratified_folds(sample.labels, 10 if sample.values.size < 5000 else 5, seed)
+    folds = stratified_folds(
+        sample.labels, 10 if sample.values.size < 5000 else 5 if len(rows) < 5000 else 3, seed
+    )
 
     tried = list(candidates(sample, seed))
     fits = [candidate.family.cross_fit(candidate.view(sample), folds) for candidate in tried]

@@ -18,7 +18,7 @@ _SOFT_LIMIT = 15.0
 
 
 def tempered_scores(log_densities: FloatArray, n_classes: int) -> FloatArray:
-    """From (n, variants * K) log-densities to (variants, K, n) scores that are 0 for each row's best class."""
+    """From (n, variants * K) log-densities to (variants, K, n) scores, 0 for each row's best class."""
     scores = np.maximum(log_densities.T, -1e30, order="C").reshape(-1, n_classes, len(log_densities))
     scores -= scores.max(axis=1, keepdims=True) + _SOFT_LIMIT
     scores *= -1 / _SOFT_LIMIT

@@ -7,10 +7,9 @@ from typing import Annotated
 import typer
 
 from hullbayes.cli.models import ModelOptions
-from hullbayes.cli.options import ColumnOptions, DecisionOptions, FileOptions, Json, Label, Table
+from hullbayes.cli.options import ColumnOptions, DecisionOptions, FileOptions, Group, Json, Label, Table
 from hullbayes.cli.printing import print_json, print_table, say
-from hullbayes.cli.reading import read_data
-from hullbayes.errors import InputError
+from hullbayes.cli.reading import read_data, subjects_of
 
 
 def command(
@@ -20,10 +19,7 @@ def command(
     model: ModelOptions,
     decision: DecisionOptions,
     file: FileOptions,
-    group: Annotated[
-        str | None,
-        typer.Option(metavar="COLUMN", help="A column naming the subject, whose rows then share a fold."),
-    ] = None,
+    group: Group = None,
     folds: Annotated[int, typer.Option(min=2, max=100, metavar="N", help="The number of folds.")] = 5,
     plot: Annotated[
         Path | None,
@@ -33,20 +29,21 @@ def command(
 ) -> None:
     """Cross-validate our models beside an imputer with LDA, and boosting."""
     from hullbayes.classifiers import evaluate
+    from hullbayes.io.atomic import check_output
 
     if plot:
         from hullbayes import plots
 
         plots.check_plot_path(plot)
+        check_output(plot, inputs=[table])
     data = read_data(table, label, columns, file, extra=[group] if group else [])
-    groups = next(iter(data.extra.values()), None)
-    if groups is not None and (groups == "").any():
-        raise InputError(
-            f"{data.source}, row {data.row_numbers[groups == ''][0]}: {group!r} is empty. "
-            "Give every row its subject, or leave --group out."
-        )
     evaluation = evaluate(
-        data.features, data.labels, model.build(data, decision), groups=groups, folds=folds, seed=model.seed
+        data.features,
+        data.labels,
+        model.build(data, decision),
+        groups=subjects_of(data),
+        folds=folds,
+        seed=model.seed,
     )
     if as_json:
         print_json(evaluation.to_dict())

@@ -1,7 +1,7 @@
 """The machinery under every bell-shaped family: marginal distances, and EM over gaps."""
 
 from hullbayes.families.elliptical.ellipsoids import Distances, Ellipsoids, check_covariances
-from hullbayes.families.elliptical.em import fit_moments, held_out_moments, next_moments
+from hullbayes.families.elliptical.em import fit_moments, held_out_moments, next_moments, usual_pooling
 from hullbayes.families.elliptical.moments import Moments
 
 __all__ = [
@@ -12,4 +12,5 @@ __all__ = [
     "fit_moments",
     "held_out_moments",
     "next_moments",
+    "usual_pooling",
 ]

@@ -10,8 +10,13 @@ from hullbayes.families.base import TrainingSet
 from hullbayes.families.elliptical.ellipsoids import Ellipsoids
 from hullbayes.families.elliptical.moments import Moments
 
-_WARM_UP_ROWS = 20_000
+_WARM_UP_ROWS = 5000
 _CHUNK_ROWS = 50_000
+
+
+def usual_pooling(training: TrainingSet) -> float:
+    """Just enough borrowed rows to give any class a sound covariance."""
+    return training.values.shape[1] + 2.0
 
 
 def fit_moments(
@@ -33,9 +38,11 @@ def fit_moments(
         moments = _robust_start(training)
     one_step_suffices = np.isinf(dof) and not training.has_gaps
     spreads = np.sqrt(moments.variances)
-    previous = np.inf
-    for _ in range(int(3 / np.sqrt(tolerance))):
-        covariances = moments.covariances(pooling, moments.best_ridge() if ridge is None else ridge, 0, False)
+    previous, strength = np.inf, 0.01 if ridge is None else ridge
+    for step in range(int(3 / np.sqrt(tolerance))):
+        if ridge is None and step % 2:  # It changes slowly, and costs as much as a small E step.
+            strength = moments.best_ridge()
+        covariances = moments.covariances(pooling, strength, unbiased=False)
         moments = next_moments(moments, covariances, training.values, training.labels, dof=dof)
         current = np.concatenate([moments.means[:, None], covariances / spreads[:, None]], axis=1) / spreads
         if one_step_suffices or np.abs(current - previous).max() < tolerance:
@@ -44,17 +51,15 @@ def fit_moments(
     return moments
 
 
-def held_out_moments(
-    fitted: Moments, training: TrainingSet, folds: IntArray, pooling: float, dof: float
-) -> Moments:
+def held_out_moments(fitted: Moments, training: TrainingSet, folds: IntArray, dof: float) -> Moments:
     """The moments without each fold in turn, by a few EM steps away from those of all rows."""
-    n_folds, ridge = folds.max() + 1, fitted.best_ridge()
+    n_folds, pooling, ridge = folds.max() + 1, usual_pooling(training), fitted.best_ridge()
     fold, row = np.nonzero((folds != np.arange(n_folds)[:, None]) & training.observes_any)
     values, components = training.values[row], fold * training.n_classes + training.labels[row]
-    moments = Moments(
-        *(np.repeat(part[None], n_folds, axis=0) for part in (fitted.counts, fitted.means, fitted.scatters)),
-        fitted.variances,
+    counts, means, scatters = (
+        np.repeat(part[None], n_folds, axis=0) for part in (fitted.counts, fitted.means, fitted.scatters)
     )
+    moments = Moments(counts, means, scatters, fitted.variances)
     # Each step forgets more of the fold; the more gaps, the slower it forgets.
     for _ in range(1 + int(np.isnan(training.values).mean() > 0.1) + int(np.isfinite(dof))):
         moments = next_moments(moments, moments.covariances(pooling, ridge), values, components, dof=dof)

@@ -55,8 +55,11 @@ def condition_rows(
                 for i in range(n_gaps):
                     for j in range(n_gaps):
                         gap_covariance[i, j] = precisions[component, gaps[i], gaps[j]]
+                determinant = 1.0
                 for pivot in range(n_gaps):  # Gauss-Jordan inversion in place.
-                    gap_log_det += np.log(gap_covariance[pivot, pivot])
+                    determinant *= gap_covariance[pivot, pivot]
+                    if pivot == n_gaps - 1 or not 1e-50 < determinant < 1e50:
+                        gap_log_det, determinant = gap_log_det + np.log(determinant), 1.0
                     reciprocal = 1.0 / gap_covariance[pivot, pivot]
                     gap_covariance[pivot, pivot] = 1.0
                     for j in range(n_gaps):

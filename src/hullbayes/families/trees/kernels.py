@@ -59,6 +59,8 @@ def grow_tree(
         mixed = size >= 2 * least_rows and tally[0, labels[rows[start]]] < size
 
         best_gain = 1e-9
+        # A few hundred rows are enough to choose a split.
+        stride = max(1, size // max(400, 8 * least_rows))
         for attempt in range(2 * n_tries if mixed else 0):
             if attempt >= n_tries and columns[node] >= 0:
                 break
@@ -75,8 +77,8 @@ def grow_tree(
                 continue
             for label in range(n_classes):
                 tally[0, label], tally[1, label], tally[2, label] = 0, 0, 0
-            for place in range(np.uint64(start), np.uint64(stop)):
-                row = np.uint64(rows[place])
+            for place in range(start, stop, stride):
+                row = np.uint64(rows[np.uint64(place)])
                 value = by_column[column, row]
                 side = (value == threshold if categorical else value > threshold) + 2 * (value != value)
                 tally[np.uint64(side), np.uint64(labels[row])] += 1

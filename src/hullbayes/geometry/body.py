@@ -131,29 +131,15 @@ class Body:
                 nearest,
             )
             return distances, nearest
-        if self._climber or self.rank == 0:
-            distances, nearest = np.zeros(len(queries)), queries.copy()
-            outside = (~self.contains(queries)).nonzero()[0]
-            if len(outside):
-                distances[outside], nearest[outside] = self._project_by_solver(queries.take(outside, 0))
-            return distances, nearest
-        # Membership costs as much as projection here, so ask it only about the near misses.
-        distances, nearest = self._project_by_solver(queries)
-        inside = distances == 0
-        near = ~inside & (distances <= self._nearness)
-        if near.any():
-            inside[near] = self.contains(queries[near])
-        distances[inside], nearest[inside] = 0, queries[inside]
+        distances, nearest = np.zeros(len(queries)), queries.copy()
+        outside = (~self.contains(queries)).nonzero()[0]
+        if len(outside):
+            distances[outside], nearest[outside] = self._project_by_solver(queries.take(outside, 0))
         return distances, nearest
 
     @lazy
     def _per_size(self) -> float:
         return float(1 / np.abs(self.frame.from_local).max())
-
-    @lazy
-    def _nearness(self) -> float:
-        """No point further from the hull than this is within its boundary."""
-        return float(100 * (self.frame.tolerance * self._data_cloud.radius + self.frame.thickness.sum()))
 
     def _project_by_solver(self, queries: FloatArray) -> tuple[FloatArray, FloatArray]:
         offsets = queries - self.frame.origin
@@ -213,7 +199,7 @@ def find_body(points: FloatArray) -> tuple[IntArray, Body]:
             return rows, body
         rows = rows[kept]
         # Meshing again until nothing more drops out is what lets the vertices alone rebuild the same body.
-        if not body.polygon and not body.query_mesh:
+        if body.rank > MESHED_RANK:
             return rows, Body(points.take(rows, 0))
 
 

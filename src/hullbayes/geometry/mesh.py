@@ -19,6 +19,7 @@ Indices = NDArray[np.int32]
 _NO_POINT, _DELETED = -1, -2
 _OVER_BUDGET = -1
 _COPLANAR = 1 / 128  # As a share of the boundary's width, so that dropped points stay well inside it.
+_UNROLLED = 5  # Coordinates are padded with zeros to this many, since a loop of fixed length is faster.
 _CHURN = 6  # How many facets may be made for each one that there is room to keep.
 
 
@@ -60,22 +61,23 @@ def triangulate(points: FloatArray, tolerance: float, max_facets: int) -> Mesh |
     capacity = min(max_facets, 2 * most_facets(n_points, dimension) + 2)
     simplex = np.zeros(dimension + 1, np.int32)
     _choose_simplex(points.copy(), simplex)
-    inside = points[simplex].sum(axis=0) / (dimension + 1)
-    shifted = points - inside
+    padded = np.zeros((n_points, max(dimension, _UNROLLED)))
+    padded[:, :dimension] = points
+    inside = padded.take(simplex, 0).sum(axis=0) / (dimension + 1)
     # Noise in the data near the threshold can fold the mesh; a threshold well away from it will not.
     for coplanar in (_COPLANAR, _COPLANAR / 100, _COPLANAR * 16):
-        grown = _grow_from(simplex, shifted, tolerance * coplanar, capacity)
+        grown = _grow_from(simplex, padded - inside, tolerance * coplanar, capacity)
         if grown is None:
             return None
         corners, neighbours, normals = grown
         normals /= (1 + normals @ inside)[:, None]
         cones, is_vertex = np.empty(len(corners)), np.zeros(n_points, bool)
         scratch = np.empty((dimension, dimension)), np.zeros((n_points, dimension + 1))
-        dent = _audit(points, corners, neighbours, normals, tolerance * _COPLANAR, *scratch, cones, is_vertex)
+        dent = _audit(padded, corners, neighbours, normals, tolerance * _COPLANAR, *scratch, cones, is_vertex)
         total = abs(cones.sum())
         cones = np.abs(cones)
         if dimension == 1 or (dent <= tolerance / 2 and cones.sum() <= total * (1 + tolerance)):
-            return Mesh(corners, neighbours, normals, cones, is_vertex)
+            return Mesh(corners, neighbours, normals[:, :dimension].copy(), cones, is_vertex)
     return None
 
 
@@ -91,23 +93,22 @@ def _grow_from(
     simplex: Indices, points: FloatArray, coplanar: float, capacity: int
 ) -> tuple[Indices, Indices, FloatArray] | None:
     """Corners, neighbours and normals, starting from a simplex whose centroid is the origin."""
-    n_points, dimension = points.shape
+    (n_points, width), dimension = points.shape, len(simplex) - 1
     corners, neighbours = np.empty((2, capacity, dimension), np.int32)
-    normals = np.empty((capacity, dimension))
+    normals = np.empty((capacity, width))
     first = slice(dimension + 1)
     neighbours[first] = _simplex_facets(dimension)
-    corners[first] = simplex[neighbours[first]]
+    corners[first] = simplex.take(neighbours[first])
     # Barycentric coordinate i is (1 - normal . x) / (d + 1) for the facet opposite corner i.
     homogeneous = np.ones((dimension + 1, dimension + 1))
-    homogeneous[:-1] = points[simplex].T
-    normals[first] = np.linalg.inv(homogeneous)[:, :-1] * -(dimension + 1)
+    homogeneous[:-1] = points.take(simplex, 0).T[:dimension]
+    normals[first] = 0.0
+    normals[first, :dimension] = np.linalg.inv(homogeneous)[:, :-1] * -(dimension + 1)
 
-    books = np.empty((6, capacity), np.int32)
+    books, heights = np.empty((7, capacity), np.int32), np.empty((2, capacity))
     next_point = np.arange(-1, n_points - 1, dtype=np.int32)
     ridges = np.empty((min(4 * dimension * capacity, 1 << 20), 2), np.int64)
-    n_slots = _grow(
-        points, coplanar, corners, neighbours, normals, next_point, *books, *np.empty((2, capacity)), ridges
-    )
+    n_slots = _grow(points, coplanar, corners, neighbours, normals, next_point, books, heights, ridges)
     if n_slots == _OVER_BUDGET:
         return None
     alive = books[0, :n_slots] != _DELETED
@@ -143,8 +144,10 @@ def _choose_simplex(residuals: FloatArray, simplex: Indices) -> None:
 
 @kernel
 def _height(normals: FloatArray, facet: int, points: FloatArray, point: int) -> float:
-    height = -1.0
-    for axis in range(points.shape[1]):
+    facet, point, height = np.uint32(facet), np.uint32(point), -1.0
+    for axis in range(_UNROLLED):
+        height += normals[facet, axis] * points[point, axis]
+    for axis in range(_UNROLLED, points.shape[1]):
         height += normals[facet, axis] * points[point, axis]
     return height
 
@@ -200,42 +203,52 @@ def _grow(
     neighbours: Indices,
     normals: FloatArray,
     next_point: Indices,
-    first_point: Indices,
-    highest_point: Indices,
-    last_apex: Indices,
-    visible: Indices,
-    fresh: Indices,
-    free: Indices,
-    highest: FloatArray,
-    apex_height: FloatArray,
+    books: Indices,
+    heights: FloatArray,
     ridges: IntArray,
 ) -> int:
     """Add points until none is outside, and return how many facet slots were used.
 
     Each facet keeps a linked list (`first_point`, `next_point`) of points that lie above it.
     """
+    first_point, highest_point, last_apex, highest, apex_height = (
+        books[0],
+        books[1],
+        books[2],
+        heights[0],
+        heights[1],
+    )
+    visible, first_heir, fresh, free = books[3], books[4], books[5], books[6]
     capacity, dimension = corners.shape
-    n_slots = n_fresh = n_made = dimension + 1
-    n_free = n_outside = cursor = 0
-    for facet in range(n_slots):
+    # Begin as if one facet had held every point and the simplex had just replaced it.
+    n_fresh = n_made = dimension + 1
+    for facet in range(n_fresh):
         fresh[facet] = facet
-    orphan, apex = points.shape[0] - 1, -1
+    n_slots, n_visible, n_free, n_outside, cursor, apex = n_fresh + 1, 1, 0, points.shape[0], 0, -1
+    visible[0], first_heir[0], first_point[n_fresh] = n_fresh, 0, n_outside - 1
     while True:
         for position in range(n_fresh):
             facet = fresh[position]
             first_point[facet], last_apex[facet], highest[facet] = _NO_POINT, _NO_POINT, 0.0
-        while orphan >= 0:
-            following = next_point[orphan]
-            for position in range(n_fresh if orphan != apex else 0):
-                facet = fresh[position]
-                height = _height(normals, facet, points, orphan)
-                if height > coplanar:
-                    next_point[orphan], first_point[facet] = first_point[facet], orphan
-                    if height > highest[facet]:
-                        highest[facet], highest_point[facet] = height, orphan
-                    n_outside += 1
-                    break
-            orphan = following
+        for position in range(n_visible):
+            orphan = first_point[visible[position]]
+            first_point[visible[position]], free[n_free] = _DELETED, visible[position]
+            n_free += 1
+            while orphan >= 0:
+                following, heir = next_point[orphan], first_heir[position]
+                n_outside -= 1
+                for _ in range(n_fresh if orphan != apex else 0):
+                    heir = heir if heir < n_fresh else 0
+                    facet = fresh[np.uint32(heir)]
+                    height = _height(normals, facet, points, orphan)
+                    if height > coplanar:
+                        next_point[orphan], first_point[facet] = first_point[facet], orphan
+                        if height > highest[facet]:
+                            highest[facet], highest_point[facet] = height, orphan
+                        n_outside += 1
+                        break
+                    heir += 1
+                orphan = following
         if n_outside == 0:
             return n_slots
 
@@ -245,7 +258,7 @@ def _grow(
         visible[0], last_apex[cursor], apex_height[cursor] = cursor, apex, highest[cursor]
         n_visible, n_fresh, position = 1, 0, 0
         while position < n_visible:
-            facet = visible[position]
+            facet, first_heir[position] = visible[position], n_fresh
             position += 1
             for slot in range(dimension):
                 beyond = neighbours[facet, slot]
@@ -268,9 +281,10 @@ def _grow(
                 n_fresh += 1
                 depth = -apex_height[beyond] if apex_height[beyond] < 0.0 else 0.0
                 share = depth / (depth + apex_height[facet])
-                for axis in range(dimension):
+                for axis in range(normals.shape[1]):
                     normals[made, axis] = (1 - share) * normals[beyond, axis] + share * normals[facet, axis]
-                    corners[made, axis] = corners[facet, axis]
+                for kept in range(dimension):
+                    corners[made, kept] = corners[facet, kept]
                 corners[made, slot], neighbours[made, slot] = apex, beyond
                 for back in range(dimension):
                     if neighbours[beyond, back] == facet:
@@ -281,16 +295,6 @@ def _grow(
             fresh, n_fresh, apex, corners, neighbours, ridges
         ):
             return _OVER_BUDGET
-
-        for position in range(n_visible):
-            facet = visible[position]
-            point = first_point[facet]
-            while point >= 0:
-                following = next_point[point]
-                next_point[point], orphan, point = orphan, point, following
-                n_outside -= 1
-            first_point[facet], free[n_free] = _DELETED, facet
-            n_free += 1
 
 
 @kernel

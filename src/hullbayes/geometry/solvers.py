@@ -18,6 +18,7 @@ Scanner = tuple[
 ]
 
 _PROJECT, _DECIDE, _PRUNE = range(3)
+_NO_ROWS = np.zeros(0, np.int64)
 _FAR = 1e100  # In radii. Squares of anything nearer are finite.
 _SINGLE_ROUNDING = 1.2e-7
 
@@ -27,10 +28,12 @@ class Cloud:
 
     def __init__(self, points: FloatArray) -> None:
         n_points, dimension = points.shape
-        largest = np.abs(points).max()
-        self.radius = float(largest * np.linalg.norm(points / largest, axis=1).max())
+        largest = max(points.max(), -points.min())
         self._points = np.zeros((-(-n_points // 32) * 32, dimension))
-        self._points[:n_points] = points / self.radius
+        scaled = np.divide(points, largest, out=self._points[:n_points])  # First, lest the squares underflow.
+        longest = np.einsum("ij,ij->i", scaled, scaled).max() ** 0.5
+        scaled /= longest
+        self.radius = float(largest * longest)
         self._columns = np.zeros((-(-dimension // 4) * 4, len(self._points)), np.float32)
         self._columns[:dimension] = self._points.T
         self._n_points = n_points
@@ -57,11 +60,24 @@ class Cloud:
         return distances * self.radius, nearest * self.radius
 
     def prune(self, tolerance: float) -> BoolArray:
-        """Drop, last first, each point that the others enclose, and say which are left."""
-        for stop in range(self._n_points, 0, -self.chunk_rows):
-            queries = self._points[max(stop - self.chunk_rows, 0) : stop][::-1].copy()
-            self._run_wolfe(queries, tolerance / self.radius, _PRUNE, stop - 1)
+        """Drop each point that the others enclose, one at a time so that equal points leave one behind."""
+        doubtful = (~self._are_furthest_in_own_direction()).nonzero()[0][::-1]
+        for start in range(0, len(doubtful), self.chunk_rows):
+            rows = doubtful[start : start + self.chunk_rows].copy()
+            self._run_wolfe(self._points[rows], tolerance / self.radius, _PRUNE, rows)
         return np.asarray(self._points[: self._n_points].any(axis=1))
+
+    def _are_furthest_in_own_direction(self) -> BoolArray:
+        """A quick proof that a point is a vertex, which in high dimension serves for most."""
+        points = self._points[: self._n_points]
+        squares = np.einsum("ij,ij->i", points, points)
+        order = np.argsort(-squares)  # Only a longer point can reach further.
+        ranked, reach = points.astype(np.float32).take(order, 0), np.empty(len(points))
+        for start in range(0, len(points), 64):
+            products = ranked[start : start + 64] @ ranked[: start + 64].T
+            np.fill_diagonal(products[:, start:], 0)
+            reach[order[start : start + 64]] = products.max(axis=1)
+        return reach < squares - _SINGLE_ROUNDING * (points.shape[1] + 2)
 
     def gauge(self, queries: FloatArray, inradius: float) -> FloatArray:
         """Gauges about the origin. The hull must hold a ball of this radius."""
@@ -95,7 +111,7 @@ class Cloud:
         return self._points, self._columns, unit, scores, scores.view(np.int32), listed, listed_rows
 
     def _run_wolfe(
-        self, queries: FloatArray, tolerance: float, task: int, last_row: int = 0
+        self, queries: FloatArray, tolerance: float, task: int, own_rows: IntArray = _NO_ROWS
     ) -> tuple[FloatArray, FloatArray]:
         dimension = queries.shape[1]
         most = min(dimension, self._n_points) + 2
@@ -106,7 +122,7 @@ class Cloud:
             queries,
             tolerance,
             task,
-            last_row,
+            own_rows,
             *scratch,
             *np.empty((2, most)),
             distances,
@@ -283,7 +299,7 @@ def _wolfe(
     queries: FloatArray,
     tolerance: float,
     task: int,
-    last_row: int,
+    own_rows: IntArray,
     members: IntArray,
     vectors: FloatArray,
     coordinates: FloatArray,
@@ -304,7 +320,7 @@ def _wolfe(
         for axis in range(dimension):
             vectors[query, axis] = queries[row, axis]
             if task == _PRUNE:
-                points[last_row - row, axis] = columns[axis, last_row - row] = 0.0
+                points[own_rows[row], axis] = columns[axis, own_rows[row]] = 0.0
         size, level, bound = np.int64(0), -np.inf, 0.0
         distance = np.sqrt(_dot(vectors, query, vectors, query))
         for _ in range(50 * query + 100):
@@ -348,7 +364,7 @@ def _wolfe(
         for member in range(size if task == _PROJECT else 0):
             _add_multiple(nearest, row, weights[member], points, members[member])
         for axis in range(dimension if task == _PRUNE and distance > tolerance else 0):
-            points[last_row - row, axis] = columns[axis, last_row - row] = queries[row, axis]
+            points[own_rows[row], axis] = columns[axis, own_rows[row]] = queries[row, axis]
 
 
 @vector_kernel

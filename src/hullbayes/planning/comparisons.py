@@ -8,6 +8,7 @@ import numpy as np
 
 from hullbayes.planning.designs import Design, Separate
 from hullbayes.planning.inverse_sampling import weighted_quantile
+from hullbayes.planning.models.base import Model
 from hullbayes.planning.models.gaussian import GaussianModel
 from hullbayes.planning.models.gaussian_samplers import MomentSampler
 from hullbayes.planning.regret import usable_outcomes
@@ -87,7 +88,9 @@ def compare_structures(study: Study, design: Design) -> Structures | None:
         return None
     if pilot is not None and pilot.separate is None:
         return None
-    truth = own if pilot is None else study.at_level(0.5, "separate").model
+    truth: Model = own
+    if pilot is not None:
+        truth = study.at_level(0.5, "separate" if pilot.covariances_differ(0.05) else own.estimate).model
     assert isinstance(truth, GaussianModel)
     market = study.market
     counts = market.in_hand + design.workload(market.priors, market.in_hand)[0]

@@ -30,7 +30,7 @@ _DRAWN_OUTCOMES = 1 << 14
 class Outcomes:
     """What a design can yield: (m, K) counts of measured cases and of known labels, and (m,) chances.
 
-    With two classes this is the exact law, in order. With more it is a large seeded sample of the law.
+    With two classes this is the law itself, in order. With more it is a large seeded sample of the law.
     """
 
     measured: IntArray
@@ -170,6 +170,8 @@ class _UntilFilled(Design):
 
     def total_quantile(self, priors: ArrayLike, level: float) -> int:
         """The number of cases that suffices with probability `level`; simulated beyond two classes."""
+        if len(self.quotas) == 2:
+            return self.law(priors).total_quantile(level)
         outcomes = self.outcomes(self._shares(priors), np.zeros(len(self.quotas), np.int64))
         return int(weighted_quantile(outcomes.labelled.sum(axis=1), outcomes.chances, level))
 
@@ -206,7 +208,7 @@ class _UntilFilled(Design):
             rng = np.random.default_rng(0)
             seen = _drawn(in_hand + draw_stopping_points(needed, priors, _DRAWN_OUTCOMES, rng))
         else:
-            counts, chances = stopping_points(needed, priors)
+            counts, chances = stopping_points(needed, priors, thinned=True)
             seen = Outcomes(in_hand + counts, in_hand + counts, chances)
         if self.measures_surplus:
             return seen

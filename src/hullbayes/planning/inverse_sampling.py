@@ -11,6 +11,7 @@ from hullbayes.arrays import FloatArray, IntArray
 from hullbayes.errors import InputError
 
 _LONGEST_TABLE = 20_000_000
+_GRID = 3000
 
 
 @dataclass(frozen=True)
@@ -78,10 +79,13 @@ class CountLaw:
         return np.where(others >= least, chances, 0.0)
 
 
-def stopping_points(quotas: IntArray, priors: FloatArray) -> tuple[IntArray, FloatArray]:
+def stopping_points(
+    quotas: IntArray, priors: FloatArray, thinned: bool = False
+) -> tuple[IntArray, FloatArray]:
     """Every way that two-class sampling can end, and its chance, by rising surplus of class 0.
 
-    A quota may be 0. Tails holding less than about 1e-16 are left off.
+    A quota may be 0. Tails holding less than about 1e-16 are left off. If `thinned`, a very long run of
+    counts is stood in for by a fine grid, which moves means by a few parts in 100,000.
     """
     if not quotas.any():
         return np.zeros((1, 2), np.int64), np.ones(1)
@@ -91,14 +95,20 @@ def stopping_points(quotas: IntArray, priors: FloatArray) -> tuple[IntArray, Flo
         mean, reach = quota * (1 - prior) / prior, 9 * np.sqrt(quota * (1 - prior)) / prior
         start = max(quotas[1 - last], int(mean - reach))
         stop = max(start, int(mean + reach - 37 / np.log1p(-prior)))
-        if stop - start > _LONGEST_TABLE:
+        if thinned and stop - start > _GRID:
+            others = np.unique(np.geomspace(start + 1, stop + 1, _GRID).round().astype(np.int64)) - 1
+            widths = np.diff(np.concatenate([[start - 1], others, [stop + 1]]))
+            widths = (widths[1:] + widths[:-1]) / 2
+        elif stop - start > _LONGEST_TABLE:
             raise InputError(
                 f"Finding {quota:,} cases of a class with prior {prior:g} means screening about "
-                f"{mean:,.0f} others, which is too many to work out. Sample the classes separately."
+                f"{mean:,.0f} others, which is too many to sum over. Sample the classes separately."
             )
-        others = np.arange(start, stop + 1)[:: 1 if last else -1]
-        points.append(np.where(np.arange(2) == last, quota, others[:, None]))
-        chances.append(_negative_binomial(others, quota, prior))
+        else:
+            others, widths = np.arange(start, stop + 1), np.ones(1)
+        rising = slice(None, None, 1 if last else -1)
+        points.append(np.where(np.arange(2) == last, quota, others[rising, None]))
+        chances.append((widths * _negative_binomial(others, quota, prior))[rising])
     joined = np.concatenate(chances)
     return np.concatenate(points), joined / joined.sum()
 

@@ -18,7 +18,7 @@ from hullbayes.planning.models.base import Patterns
 from hullbayes.planning.pilot_checks import misfits, require_usable
 from hullbayes.storable import require
 
-_MOST_PATTERNS = 24
+_MOST_PATTERNS = 16
 _MOST_ROWS_HELD = 5000
 # Nearer classes are confused 42% of the time or more, which is seldom worth a study.
 _LEAST_DISTANCE = 0.4
@@ -41,7 +41,8 @@ class Pilot:
     gaps: Patterns | None
     gave_priors: bool
     label: str | None
-    notes: tuple[str, ...]
+    misfits: tuple[str, ...]
+    left_out: tuple[str, ...]
     #: The rows, or a sample of them, for cross-validation.
     rows: TrainingSet
 
@@ -72,11 +73,7 @@ class Pilot:
             if estimate == "separate":
                 for name, covariance in zip(classes, separate, strict=True):
                     _require_independent(covariance, training.column_names, f" in class {name!r}")
-        notes = misfits(training, pooled.means)
-        if left_out := [name for name in columns.names if name not in training.column_names]:
-            notes.append(
-                f"The plan is for the numeric columns. It leaves out {', '.join(map(repr, left_out))}."
-            )
+
         name = getattr(y, "name", None)
         pilot = cls(
             labelled=everything.counts,
@@ -88,7 +85,8 @@ class Pilot:
             gaps=_typical_gaps(training),
             gave_priors=gave_priors,
             label=name if isinstance(name, str) and name else None,
-            notes=tuple(notes),
+            misfits=tuple(misfits(training, pooled.means)),
+            left_out=tuple(name for name in columns.names if name not in training.column_names),
             rows=training.subsample(_MOST_ROWS_HELD),
         )
         return pilot, classes, training.column_names if columns.named else ()
@@ -113,7 +111,9 @@ class Pilot:
 
         A scaled squared distance is noncentral F, so `level` 0.5 gives the median-unbiased estimate.
         """
-        n_columns, dof = len(self.pooled), self.effective.sum() - len(self.counts)
+        n_columns, n_rows = len(self.pooled), self.counts.sum()
+        # A covariance needs pairs of values, so gaps cost it more than a mean. The power is from simulation.
+        dof = max(n_rows * (self.effective.sum() / n_rows) ** 2.5 - len(self.counts), n_columns + 1)
         noise = 1 / self.effective[:, None] + 1 / self.effective
         ratios = self.plain_distances**2 * (dof - n_columns + 1) / (dof * n_columns * noise)
         low, high = np.zeros_like(ratios), 6 * self.plain_distances + 10 * np.sqrt(noise)
@@ -125,22 +125,26 @@ class Pilot:
 
     @cached_property
     def covariance_test(self) -> tuple[float, float]:
-        """Box's statistic for equal covariances, and its degrees of freedom."""
+        """Box's statistic for equal covariances, and its degrees of freedom.
+
+        Small classes, gaps and heavy tails all inflate it, so it is scaled to have the chi-square's mean
+        when the residuals are shuffled among the classes.
+        """
         if self.separate is None:
             return 0.0, 1.0
-        n_classes, n_columns, dof = len(self.counts), len(self.pooled), self.effective - 1
-        average = np.tensordot(dof / dof.sum(), self.separate, 1)
-        statistic = dof @ (np.linalg.slogdet(average)[1] - np.linalg.slogdet(self.separate)[1])
-        # Its exact mean under equality scales it to chi-square better than Box's series does in small classes.
-        all_dof = np.append(dof, dof.sum())[:, None]
-        log_biases = (special.digamma((all_dof - np.arange(n_columns)) / 2) - np.log(all_dof / 2)).sum(axis=1)
-        n_differences = (n_classes - 1) * n_columns * (n_columns + 1) / 2
-        return float(statistic * n_differences / (dof @ (log_biases[-1] - log_biases[:-1]))), n_differences
+        n_classes, n_columns, labels = len(self.counts), len(self.pooled), self.rows.labels
+        dof = (n_classes - 1) * n_columns * (n_columns + 1) / 2
+        residuals = _standard_residuals(self.rows, self.means, self.pooled)
+        rng = np.random.default_rng(0)
+        shuffles = (rng.permutation(labels) for _ in range(int(np.clip(2000 / dof, 10, 200))))
+        by_chance = float(np.mean([_box(residuals, shuffled, n_classes) for shuffled in shuffles]))
+        # The rows may be a sample of the pilot, and a real difference grows with their number.
+        excess = _box(residuals, labels, n_classes) * dof / by_chance - dof
+        return max(dof + excess * self.counts.sum() / len(labels), 0.0), dof
 
-    @property
-    def covariances_differ(self) -> bool:
+    def covariances_differ(self, significance: float) -> bool:
         statistic, dof = self.covariance_test
-        return bool(special.chdtrc(dof, statistic) < 0.001)
+        return bool(special.chdtrc(dof, statistic) < significance)
 
     def moments(self, level: float, estimate: str) -> tuple[FloatArray, FloatArray]:
         """Means and covariances of classes that differ as much as the confidence `level` says."""
@@ -166,16 +170,40 @@ class Pilot:
     def held_out_risk(self, estimate: str, priors: FloatArray, costs: FloatArray) -> float:
         """The risk of a rule on the pilot's own rows, by five-fold cross-validation. It assumes no family."""
         labels = self.rows.labels
-        _, log_densities = Gaussian(estimate, 0).cross_fit(self.rows, stratified_folds(labels, 5, seed=0))
+        # A trace of shrinkage spares EM the textbook rule's last digits, which a count of errors cannot see.
+        _, log_densities = Gaussian(estimate, 1e-9).cross_fit(self.rows, stratified_folds(labels, 5, seed=0))
         calls = decide(posteriors(log_densities, priors), costs)
         return float(costs[labels, calls] @ (priors / self.rows.counts)[labels])
 
     def unresolved_pair(self, estimate: str) -> tuple[int, int] | None:
         """Two classes that the pilot cannot show to differ at all, if there are any."""
-        if estimate == "separate" and self.covariances_differ:
+        if estimate == "separate" and self.covariances_differ(0.01):
             return None
         pairs = np.argwhere(np.triu(self.distances(0.05) == 0, 1))
         return (int(pairs[0, 0]), int(pairs[0, 1])) if len(pairs) else None
+
+
+def _box(residuals: FloatArray, labels: IntArray, n_classes: int) -> float:
+    dof = np.bincount(labels) - 1
+    covariances = np.array(
+        [np.atleast_2d(np.cov(residuals[labels == label].T)) for label in range(n_classes)]
+    )
+    covariances += 1e-9 * np.eye(residuals.shape[1])
+    average = np.tensordot(dof / dof.sum(), covariances, 1)
+    return float(dof @ (np.linalg.slogdet(average)[1] - np.linalg.slogdet(covariances)[1]))
+
+
+def _standard_residuals(rows: TrainingSet, means: FloatArray, covariance: FloatArray) -> FloatArray:
+    """Each row less its class's mean, in standard deviations, with its gaps at their conditional means."""
+    spreads = np.sqrt(np.diag(covariance))
+    correlation, residuals = (
+        covariance / np.outer(spreads, spreads),
+        (rows.values - means[rows.labels]) / spreads,
+    )
+    for observed, members in group_by_pattern(~np.isnan(residuals)):
+        regression = np.linalg.solve(correlation[np.ix_(observed, observed)], correlation[observed])
+        residuals[members] = residuals[members][:, observed] @ regression
+    return residuals
 
 
 def _noncentral_f(top: float, bottom: float, noncentrality: FloatArray, ratios: FloatArray) -> FloatArray:

@@ -42,7 +42,7 @@ def require_usable(training: TrainingSet, classes: tuple[Any, ...], estimate: st
 
 
 def misfits(training: TrainingSet, means: FloatArray) -> list[str]:
-    """A note on the columns whose shape within classes is both clearly and materially not normal."""
+    """The ways in which columns' shapes within classes are both clearly and materially not normal."""
     residuals = training.values - means[training.labels]
     for label in range(training.n_classes):
         rows = training.labels == label
@@ -64,9 +64,4 @@ def misfits(training: TrainingSet, means: FloatArray) -> list[str]:
             listed = ", ".join(repr(training.column_names[column]) for column in fresh[:6])
             findings.append(f"{fault} in {listed}{f' and {len(fresh) - 6} more' if len(fresh) > 6 else ''}")
         reported |= columns
-    if not findings:
-        return []
-    return [
-        f"The pilot fits the Gaussian family badly: {'; '.join(findings)}. Treat the plan as rough, or "
-        "transform those columns (a logarithm often helps) and plan again."
-    ]
+    return findings

@@ -13,6 +13,7 @@ from scipy.special import ndtr, ndtri
 from hullbayes.arrays import FloatArray
 from hullbayes.errors import InputError, suggestion
 from hullbayes.planning.comparisons import SchemeOption, compare_structures, scheme_option
+from hullbayes.planning.designs import Design
 from hullbayes.planning.fit_command import fit_options
 from hullbayes.planning.models.gaussian import GaussianModel
 from hullbayes.planning.regret import Regret, Seed, fewest_cases, is_share, sampler_for, seed_from
@@ -21,6 +22,8 @@ from hullbayes.planning.scenario import Scenario
 from hullbayes.planning.search import SCHEMES, Market, Measure, Ray, cheapest, polished, rebalanced
 from hullbayes.planning.study import INTERVAL_LEVELS, Study
 from hullbayes.storable import require
+
+_NEAR = 0.08
 
 
 def plan(
@@ -62,7 +65,7 @@ def plan(
     --------
     >>> scenario = Scenario.gaussian([np.zeros(5), [2, 0, 0, 0, 0]], np.eye(5), priors=[0.5, 0.5])
     >>> plan(scenario, regret=0.01).size
-    124
+    111
     """
     _check_goal(scenario, regret, budget, scheme, assurance, quantile)
     model, classes = scenario.model, scenario.classes
@@ -91,7 +94,7 @@ class _Planner:
 
     def __init__(self, study: Study, target: float | None, budget: float | None) -> None:
         self.study, self.market, self.target, self.budget = study, study.market, target, budget
-        self.factors: tuple[float, ...] = (2, 1.4, 1.15, 1.05) if study.guide_is_smooth else (2, 1.4)
+        self.factors: tuple[float, ...] = (2, 1.4, 1.15, 1.05) if study.guide_is_smooth else (2, 1.4, 1.15)
         # A classifier that takes its priors from the sample needs the classes in their true shares.
         self.keeps_shares = study.classifier is not None and getattr(study.classifier, "priors", None) is None
         if self.keeps_shares:
@@ -138,7 +141,9 @@ class _Planner:
     def search(self, scheme: str, guide: Measure, target: float | None) -> Ray:
         """The scheme's best design according to a guide."""
         market = self.market
-        shares = market.priors if self.keeps_shares else 1 / np.sqrt(market.case_costs)
+        shares = (
+            market.priors if self.keeps_shares else np.sqrt(self.study.model.weights**0.5 / market.case_costs)
+        )
         size = max(20 * self.study.model.n_columns * len(shares), int(market.in_hand.sum()))
         ray = Ray(market, scheme, shares / shares.sum(), size)
         if self.budget is not None:
@@ -150,30 +155,56 @@ class _Planner:
         """The scheme's best design, and its exact regret."""
         study, market, exact = self.study, self.market, self.study.exact()
 
-        def measure(design: Any) -> float:
+        def measure(design: Design) -> float:
             return study.figure(exact(design))
 
-        nothing_more = Ray(market, scheme, market.in_hand / max(market.in_hand.sum(), 1), 1)
-        ray = self.search(scheme, study.guide(), self.target)
+        nothing_more = Ray(market, scheme, market.priors, 1)
         if self.target is not None and not market.cost(nothing_more.design):
-            # An exact figure is dear, so skip it where the guide, which errs low if at all, says no.
-            hopeless = study.guide_is_smooth and study.guide()(nothing_more.design) > 1.1 * self.target
-            if not hopeless and measure(nothing_more.design) <= self.target:
-                return nothing_more, exact(nothing_more.design)  # type: ignore[return-value]
+            # An exact figure is dear, so skip it where the guide is clear.
+            limit = self.target * (1.1 if study.guide_is_smooth else 3)
+            is_possible = study.classifier is not None or study.guide()(nothing_more.design) <= limit
+            if is_possible and (regret := exact(nothing_more.design)) and study.figure(regret) <= self.target:
+                return nothing_more, regret
+        ray = self.search(scheme, study.guide(), self.target)
         if study.sampler.instant and 0 < (rough := study.guide()(ray.design)) < inf:
             ray = polished(ray, study.guide(measure(ray.design) / rough), self.target, self.budget)
         if self.target is not None:
-            ray = ray.reaching(measure, self.target, 0.0 if study.sampler.instant else 1.5 * study.rtol)
+            if not study.sampler.instant:
+                ray = ray.reaching(measure, self.target * (1 + _NEAR), 2 * _NEAR)
+                if landed := self.last_step(ray, exact(ray.design), self.target):
+                    return landed
+            ray = ray.reaching(measure, self.target, 0.0 if study.sampler.instant else study.rtol)
         regret = exact(ray.design)
         if self.budget is not None and (regret is None or market.cost(ray.design) > self.budget):
             usable = ray.reaching(lambda design: inf if study.outcomes(design) is None else 0.0, 1.0).design
             raise InputError(
-                f"A budget of {self.budget:g} is too small to fit the rule. {usable} would just do, at a cost "
-                f"of {market.cost(usable):.4g}. Raise the budget, or use fewer columns."
+                f"A budget of {self.budget:g} is too small to fit the rule. {usable} would just do, at a "
+                f"cost of {market.cost(usable):.4g}. Raise the budget, or use fewer columns."
             )
-        if regret is None or (self.target is not None and measure(ray.design) > self.target):
+        if regret is None or (self.target is not None and study.figure(regret) > self.target):
             raise self.unreachable(ray, study.figure(regret))
         return ray, regret
+
+    def last_step(self, ray: Ray, regret: Regret | None, target: float) -> tuple[Ray, Regret] | None:
+        """From a design that is near the target, follow the guide's slope onto it.
+
+        Over so short a step the slope errs less than a fresh simulation would.
+        """
+        figure, guide = self.study.figure(regret), self.study.guide()
+        if (
+            regret is None
+            or not regret.se
+            or abs(figure / target - 1) > _NEAR
+            or not (rough := guide(ray.design))
+        ):
+            return None
+        landed = ray.reaching(guide, target * rough / figure)
+        change = guide(landed.design) / rough
+        is_short = abs(self.market.size(landed.design) / self.market.size(ray.design) - 1) <= 2 * _NEAR
+        if not (is_short and change * figure <= target and self.market.cost(landed.design)):
+            return None
+        draws = None if regret.draws is None else change * regret.draws
+        return landed, replace(regret, value=change * regret.value, se=change * regret.se, draws=draws)
 
     def least_favourable(self, scheme: str, assurance: float) -> Study:
         """The study whose distance, above the lower confidence bound, needs the most cases.
@@ -205,17 +236,16 @@ class _Planner:
         """The best design of each scheme that can meet the goal."""
         guide, rays, options = self.study.guide(scale), {chosen.scheme: (chosen, figure)}, []
         for scheme in SCHEMES[self.study.model.estimate_priors :]:
-            with suppress(InputError):  # A class may be too rare to be found by screening.
-                twin = {"separate": "quota", "quota": "separate"}.get(scheme)
-                if twin in rays and not self.market.screening_cost and scheme not in rays:
-                    # Free screening makes the two the same problem.
-                    rays[scheme] = replace(rays[twin][0], scheme=scheme), rays[twin][1]
-                if scheme not in rays:
-                    ray = self.search(scheme, guide, self.target)
-                    rays[scheme] = ray, guide(ray.design)
-                ray, regret = rays[scheme]
-                if regret <= (self.target or 1e300) and self.market.cost(ray.design) <= (self.budget or inf):
-                    options.append(scheme_option(self.study, ray.design, regret))
+            twin = {"separate": "quota", "quota": "separate"}.get(scheme)
+            if twin in rays and not self.market.screening_cost and scheme not in rays:
+                # Free screening makes the two the same problem.
+                rays[scheme] = replace(rays[twin][0], scheme=scheme), rays[twin][1]
+            if scheme not in rays:
+                ray = self.search(scheme, guide, self.target)
+                rays[scheme] = ray, guide(ray.design)
+            ray, regret = rays[scheme]
+            if regret <= (self.target or 1e300) and self.market.cost(ray.design) <= (self.budget or inf):
+                options.append(scheme_option(self.study, ray.design, regret))
         return tuple(options)
 
     def unreachable(self, ray: Ray, figure: float) -> InputError:

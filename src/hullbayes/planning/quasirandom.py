@@ -12,7 +12,7 @@ _TABLE_DOF, _TABLE_STEPS, _TABLE_REACH = 30, 512, 8.0
 
 
 def spread_uniforms(n: int, n_axes: int, rng: np.random.Generator) -> FloatArray:
-    """(n_axes, n) uniforms; `n` is a power of 2 up to 1024. Means over them are unbiased and steady.
+    """(n_axes, n) uniforms; `n` is a power of 2. Means over them are unbiased and steady.
 
     The first axes form a randomly shifted, folded lattice and the rest a Latin hypercube. Sobol
     points do about as well, but importing scipy.stats takes longer than a whole plan.
@@ -61,7 +61,10 @@ def _cube_roots() -> FloatArray:
 @cache
 def _lattice(n: int) -> FloatArray:
     """A rank-1 lattice whose axes are chosen one at a time to minimise the worst-case error."""
-    candidates = np.arange(1, n // 2, 2)[:, None] * np.arange(n) % n / n
+    multipliers = np.arange(1, n // 2, 2)
+    if len(multipliers) > 256:
+        multipliers = np.random.default_rng(0).choice(multipliers, 96, replace=False)
+    candidates = (multipliers[:, None] * np.arange(n) & (n - 1)) / n
     roughness = 2 * np.pi**2 * (candidates * (candidates - 1) + 1 / 6)
     so_far, unused, chosen = np.ones(n), np.ones(len(candidates), bool), []
     for axis in range(min(_LATTICE_AXES, len(candidates) // 2)):

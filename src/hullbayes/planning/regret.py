@@ -87,8 +87,11 @@ def expected_regret(
 
     >>> from hullbayes.planning import DoubleInverse
     >>> scenario = Scenario.gaussian([np.zeros(10), [2] + [0] * 9], np.eye(10), priors=[0.1, 0.9])
-    >>> [round(expected_regret(scenario, DoubleInverse(5, 5), method).value, 2) for method in ("exact", "asymptotic")]
-    [0.04, 0.03]
+    >>> design = DoubleInverse(5, 5)
+    >>> round(expected_regret(scenario, design).value, 2)
+    0.05
+    >>> round(expected_regret(scenario, design, "asymptotic").value, 2)
+    0.03
     """
     require(
         method in ("exact", "asymptotic"),

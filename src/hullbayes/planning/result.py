@@ -11,7 +11,8 @@ import numpy as np
 from hullbayes.arrays import FloatArray
 from hullbayes.planning import wording
 from hullbayes.planning.comparisons import SchemeOption, Structures
-from hullbayes.planning.designs import Design
+from hullbayes.planning.designs import Design, Separate
+from hullbayes.planning.models.gaussian import GaussianModel
 from hullbayes.planning.regret import Regret
 from hullbayes.planning.search import Ray
 from hullbayes.planning.study import INTERVAL_LEVELS, Study
@@ -77,6 +78,25 @@ class Plan:
         low, high = sum(self.in_hand) + np.sum(self.more_interval, axis=0)
         return bool(high > 4 * low)
 
+    @cached_property
+    def misfits(self) -> tuple[str, ...]:
+        """The ways in which the pilot clearly departs from the model that the plan assumes."""
+        pilot, model = self.study.scenario.pilot, self.study.scenario.model
+        if pilot is None or not isinstance(model, GaussianModel):
+            return ()
+        found = list(pilot.misfits)
+        if model.estimate == "pooled" and pilot.covariances_differ(0.001):
+            found.append("covariances that differ between the classes")
+        market = replace(self.study.market, in_hand=pilot.counts)
+        most_wary = replace(self.study, market=market, classifier=None, quantile=0.95).at_level(0.05)
+        expected = most_wary.model.bayes_risk + most_wary.guide()(Separate(*pilot.counts))
+        # Errors are counts, so allow them three standard deviations and a few more.
+        one_error = (model.weights / pilot.rows.counts).max()
+        limit = expected + 3 * np.sqrt(abs(expected) * one_error) + 2 * one_error
+        if (held_out := pilot.held_out_risk(model.estimate, model.priors, model.costs)) > limit:
+            found.append(f"a risk of {held_out:.2g} on its own held-out rows, far above the model's")
+        return tuple(found)
+
     @property
     def can_stop(self) -> bool:
         """Whether the cases in hand meet the target, and the pilot is large enough to say so."""
@@ -121,7 +141,7 @@ class Plan:
     def to_dict(self) -> dict[str, Any]:
         """The plan, ready for JSON."""
         plain = "summary can_stop too_small_to_tell scheme size cost bayes_risk target budget quantile assurance fit_command"
-        lists = "classes priors in_hand more more_interval regret_interval bayes_risk_interval"
+        lists = "classes priors in_hand more more_interval regret_interval bayes_risk_interval misfits"
         return {
             **{name: getattr(self, name) for name in plain.split()},
             **{name: np.array(getattr(self, name), dtype=object).tolist() for name in lists.split()},

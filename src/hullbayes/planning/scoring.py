@@ -33,11 +33,17 @@ class ScoredCases:
 
         A well-fitted rule errs only there. The rest keep a share, so the estimate is unbiased for any rule.
         """
-        best, second = np.sort(self.losses, axis=1)[:, :2].T
-        stakes = self.losses.max(axis=1) + 1e-300
-        closeness = stakes / (1 + ((second - best) / (width * (second + best) + 1e-300)).clip(max=1e9) ** 2)
+        best, second, stakes = np.full((3, len(self.losses)), [[np.inf], [np.inf], [1e-300]])
+        for losses in self.losses.T:  # NumPy sorts a short last axis slowly.
+            second = np.minimum(second, np.maximum(best, losses))
+            best, stakes = np.minimum(best, losses), np.maximum(stakes, losses)
+        margins = (second - best) / (second + best + 1e-300)
+        closeness = stakes / (1 + (margins / width) ** 2)
         chances = 0.85 * closeness / closeness.sum() + 0.15 * stakes / stakes.sum()
-        rows = np.searchsorted(np.cumsum(chances), (np.arange(n) + rng.random()) / n).clip(max=len(best) - 1)
+        # Taking evenly spaced rows in order of margin stratifies the sample.
+        order = np.argsort((np.sqrt(margins) * 255).astype(np.uint8), kind="stable")
+        places = np.searchsorted(np.cumsum(chances[order]), (np.arange(n) + rng.random()) / n)
+        rows = order[places.clip(max=len(order) - 1)]
         return ScoredCases(self.values[rows], self.losses[rows] / (n * chances[rows, None]))
 
 

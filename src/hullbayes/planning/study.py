@@ -43,7 +43,7 @@ class Study:
     @property
     def rtol(self) -> float:
         """The precision of exact figures. A 1% error in regret moves a plan by about 1%."""
-        return self.sampler.rtol if self.sampler.instant else max(self.sampler.rtol, 0.01)
+        return self.sampler.rtol if self.sampler.instant else max(self.sampler.rtol, 0.015)
 
     @property
     def guide_is_smooth(self) -> bool:
@@ -92,7 +92,10 @@ class Study:
             if self.classifier is not None:
                 return scale * Expansion.generic(self.model.weights, self.model.priors).average(outcomes)
             batch = self.model.rough_batch(outcomes, self.seed)
-            rough = batch.mean if self.quantile is None else float(np.quantile(batch.regrets, self.quantile))
-            return scale * max(rough, 0.0)
+            if self.quantile is None:
+                return scale * max(batch.mean, 0.0)
+            # Averaging neighbouring quantiles smooths out the jumps of a single one.
+            nearby = self.quantile + min(self.quantile, 1 - self.quantile) * np.linspace(-0.5, 0.5, 15)
+            return scale * max(float(np.quantile(batch.regrets, nearby).mean()), 0.0)
 
         return measure

@@ -37,6 +37,8 @@ def summary(plan: "Plan") -> str:
         sentences.append(
             f"With 90% confidence the pilot allows a Bayes risk of {low:.3g} to {high:.3g}, and {rest}."
         )
+    if plan.misfits:
+        sentences.append("The pilot fits the Gaussian model badly, so treat these figures as rough.")
     return " ".join(sentences)
 
 
@@ -121,11 +123,15 @@ def _pilot_notes(plan: "Plan") -> list[str]:
     pilot, model = plan.study.scenario.pilot, plan.study.model
     if pilot is None or not isinstance(model, GaussianModel):
         return []
-    found = list(pilot.notes)
-    if model.estimate == "pooled" and pilot.covariances_differ:
+    found = []
+    if plan.misfits:
         found.append(
-            "The pilot's classes differ in covariance, so the pooled model fits badly and its Bayes risk is only "
-            "about that of the best straight boundary. See the comparison of covariances."
+            f"The pilot fits the Gaussian model badly: {'; '.join(plan.misfits)}. Transforming skewed "
+            "columns, often by a logarithm, may help."
+        )
+    if pilot.left_out:
+        found.append(
+            f"The plan is for the numeric columns. It leaves out {', '.join(map(repr, pilot.left_out))}."
         )
     nearest = np.unravel_index(
         (pilot.plain_distances + np.diag([np.inf] * len(plan.classes))).argmin(), (len(plan.classes),) * 2

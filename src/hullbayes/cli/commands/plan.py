@@ -18,8 +18,8 @@ from hullbayes.cli.options import (
     OptionalLabel,
     OptionalTable,
     Seed,
-    parse_assignment,
     class_named,
+    parse_assignment,
 )
 from hullbayes.cli.printing import print_json, say, tell
 from hullbayes.cli.reading import read_data

@@ -130,9 +130,15 @@ class Model(ABC):
         """The Bayes risk beyond the cost of correct calls."""
         return self.work_out_least_loss()
 
-    def work_out_least_loss(self, batches: int = 32) -> float:
-        rng = np.random.default_rng(0)
-        return float(np.mean([self.scored_cases(1 << 14, rng).least_loss for _ in range(batches)]))
+    def work_out_least_loss(self) -> float:
+        """By simulation, to a standard error of 0.0001 of the dearest mistake and 1% of itself if it can."""
+        rng, losses = np.random.default_rng(0), []
+        for n_batches in range(1, 129):
+            losses.append(self.scored_cases(1 << 14, rng).least_loss)
+            allowed = min(1e-4 * self.excess_costs.max(), 0.01 * np.mean(losses) + 1e-9)
+            if n_batches >= 5 and np.std(losses, ddof=1) <= allowed * np.sqrt(n_batches):
+                break
+        return float(np.mean(losses))
 
     def fitted_priors(self, labelled: IntArray) -> FloatArray:
         """The (studies, K) priors that rules use, given the labels that their studies saw."""
@@ -163,13 +169,17 @@ class Model(ABC):
         each = -(-n // self.n_classes)
         return np.concatenate([self.sample(label, each, rng) for label in range(self.n_classes)])
 
+    def explore(self, n: int, rng: np.random.Generator) -> tuple[FloatArray, FloatArray]:
+        """About `n` complete rows, and importance weights that make them a sample of equally common classes."""
+        values = self.sample_evenly(n, rng)
+        return values, np.full(len(values), 1 / len(values))
+
     def scored_cases(self, n: int, rng: np.random.Generator) -> ScoredCases:
         """About `n` cases as a rule meets them in use."""
-        values = self.patterns.hide(self.sample_evenly(n, rng), self.patterns.in_use, rng)
-        shares = softmax(np.ascontiguousarray(self.log_density(values).T), axis=0).T
-        return ScoredCases(
-            values, shares @ (self.priors[:, None] * self.excess_costs * self.n_classes / len(values))
-        )
+        complete, weights = self.explore(n, rng)
+        values = self.patterns.hide(complete, self.patterns.in_use, rng)
+        shares = softmax(np.ascontiguousarray(self.log_density(values).T), axis=0) * weights
+        return ScoredCases(values, (self.excess_costs.T * self.priors * self.n_classes @ shares).T)
 
     @cached_property
     def sampler(self) -> Sampler:

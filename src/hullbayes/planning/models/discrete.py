@@ -61,8 +61,8 @@ class DiscreteModel(FamilyModel):
         rows = _combinations(ranges).astype(np.float64)
         return ScoredCases(rows, np.exp(self.log_density(rows)) * self.priors @ self.excess_costs)
 
-    def work_out_least_loss(self, batches: int = 32) -> float:
-        return self.every_row.least_loss if self.every_row else super().work_out_least_loss(batches)
+    def work_out_least_loss(self) -> float:
+        return self.every_row.least_loss if self.every_row else super().work_out_least_loss()
 
     def expand(self) -> Expansion:
         raise InputError(
@@ -162,7 +162,9 @@ class _TotalSampler(Sampler):
         model = self.model
         measured, labelled = outcomes.at((np.arange(1024) + rng.random()) / 1024)
         width = doubtful_width(model.n_columns, measured)
-        cases = model.every_row or model.scored_cases(1 << 14, rng).near_boundary(512, width, rng)
+        cases = model.every_row or model.scored_cases(1 << 14, rng)
+        if len(cases.values) > 128:
+            cases = cases.near_boundary(128, width, rng)
         counts = measured[..., None]
         intercepts, slopes = model.fitted_lines(model.draw_totals(counts, rng), counts)
         offsets = (

@@ -48,9 +48,9 @@ class GammaModel(FamilyModel):
         roots = np.exp([brentq(log_ratio, *pair, xtol=1e-14) for pair in brackets])
         return roots, power / roots - decay
 
-    def work_out_least_loss(self, batches: int = 32) -> float:
+    def work_out_least_loss(self) -> float:
         if not self._has_closed_form:
-            return super().work_out_least_loss(batches)
+            return super().work_out_least_loss()
         edges = np.concatenate([[0], self._boundary()[0], [np.inf]])
         masses = np.diff(special.gammainc(self.shapes, self.rates * edges), axis=1)
         return float((self.weights[:, None] * masses).min(axis=0).sum())

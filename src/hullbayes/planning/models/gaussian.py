@@ -7,7 +7,7 @@ from math import ceil
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtri, softmax
 
 from hullbayes.arrays import FloatArray, IntArray
 from hullbayes.decision import decide, posteriors
@@ -103,10 +103,45 @@ class GaussianModel(Model):
         return counts - n_means if self.divisor == "unbiased" else counts
 
     def sample_evenly(self, n: int, rng: np.random.Generator) -> FloatArray:
-        n_sets = -(-n // (1024 * self.n_classes))
-        uniforms = [spread_uniforms(1024, self.n_columns, rng) for _ in range(n_sets * self.n_classes)]
-        normals = ndtri(np.hstack(uniforms)).T.reshape(self.n_classes, -1, self.n_columns)
-        return (self.means[:, None] + normals @ self.factors.mT * self._spreads).reshape(-1, self.n_columns)
+        return self._draw(self.standardised.means[0], self.factors, n, rng)
+
+    def _draw(self, means: FloatArray, factors: FloatArray, n: int, rng: np.random.Generator) -> FloatArray:
+        each = 1 << round(np.log2(n / len(means)))
+        normals = ndtri([spread_uniforms(each, self.n_columns, rng) for _ in means])
+        # Rows run along the last axis in memory, which NumPy handles faster when columns are few.
+        return np.hstack(means[..., None] + factors @ normals).T * self._spreads + self.means.mean(axis=0)
+
+    def explore(self, n: int, rng: np.random.Generator) -> tuple[FloatArray, FloatArray]:
+        """Classes far apart seldom yield a doubtful row, so rows are also drawn from bridges between them."""
+        pairs, bridges, log_overlaps = self._bridges
+        if not len(pairs):
+            return super().explore(n, rng)
+        means = np.concatenate([self.standardised.means[0], bridges.means[0]])
+        own_factors = np.broadcast_to(self.factors, self.covariances.shape)
+        values = self._draw(
+            means, np.concatenate([own_factors, np.linalg.cholesky(bridges.covariances[0])]), n, rng
+        )
+        log_densities = np.ascontiguousarray(self.without_gaps.log_density(values).T)
+        sources = softmax(
+            np.vstack([log_densities, log_densities[pairs].mean(axis=1) - log_overlaps[:, None]]), axis=0
+        )
+        return values, sources[: self.n_classes].mean(axis=0) * len(means) / len(values)
+
+    @cached_property
+    def _bridges(self) -> tuple[IntArray, Normals, FloatArray]:
+        """For each class and a distant nearest neighbour: their densities' geometric mean, and its log-integral."""
+        covariances = np.broadcast_to(self.standardised.covariances, (1, *self.covariances.shape))
+        constants, linears, precisions = (
+            (part[0][:, None] + part[0]) / 2
+            for part in Normals(self.standardised.means, covariances).polynomials()
+        )
+        spreads = np.linalg.inv(precisions)
+        centres = (spreads @ linears[..., None])[..., 0]
+        log_overlaps = constants + ((linears * centres).sum(axis=-1) + np.linalg.slogdet(spreads)[1]) / 2
+        nearest = (log_overlaps - np.diag([np.inf] * self.n_classes)).argmax(axis=1)
+        pairs = np.unique(np.sort(np.column_stack([np.arange(self.n_classes), nearest])), axis=0)
+        pairs = pairs[log_overlaps[*pairs.T] < -1]
+        return pairs, Normals(centres[*pairs.T][None], spreads[*pairs.T][None]), log_overlaps[*pairs.T]
 
     def log_density(self, values: FloatArray) -> FloatArray:
         if self.gaps is not None or not self.is_homoscedastic:
@@ -151,9 +186,9 @@ class GaussianModel(Model):
                 )
         return losses
 
-    def work_out_least_loss(self, batches: int = 32) -> float:
+    def work_out_least_loss(self) -> float:
         if self.n_classes > 2:
-            return super().work_out_least_loss(batches)
+            return super().work_out_least_loss()
         return float(self.pair_losses(self.standardised, np.log(self.weights[:1] / self.weights[1]))[0])
 
     def choose_sampler(self) -> Sampler:

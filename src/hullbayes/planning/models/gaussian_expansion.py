@@ -37,9 +37,8 @@ def gaussian_expansion(model: "GaussianModel") -> Expansion:
     if model.n_classes == 2 and model.is_homoscedastic and model.estimate != "separate":
         coefficients, error = leverage.coefficients(_flat_boundary(model)), 0.0
     else:
-        coefficients, error = integrate(
-            lambda rng: leverage.coefficients(find_boundary(model, rng)), rtol=0.003
-        )
+        rtol = 0.0015 * np.sqrt(max(model.n_columns, 4))  # Each point costs more, and fewer segments cross.
+        coefficients, error = integrate(lambda rng: leverage.coefficients(find_boundary(model, rng)), rtol)
     *alphas_by_class, alpha_shared, alpha_priors = coefficients.tolist()
     priors = tuple(model.priors.tolist())
     return Expansion(tuple(alphas_by_class), priors, alpha_shared, alpha_priors, model.estimate_priors, error)

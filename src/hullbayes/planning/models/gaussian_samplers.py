@@ -69,7 +69,7 @@ class MomentSampler(Sampler):
         model = self.model
         size = model.n_columns * np.sqrt(len(model.patterns.observed) if model.gaps else 1)
         wanted = 1024 / size if model.estimate == "separate" and not self._on_cases else 4096 / size
-        n_studies = 1 << int(np.log2(np.clip(wanted, 16, 1024)))
+        n_studies = 1 << int(np.log2(np.clip(wanted, 16, 256 if self._on_cases else 1024)))
         if model.gaps is None:
             measured, labelled, fits = self._complete_fits(outcomes, n_studies, rng)
             regrets = self._regrets(fits, measured, labelled, rng)
@@ -184,7 +184,7 @@ class MomentSampler(Sampler):
         if not self._on_cases:
             return model.pair_losses(fits, model.fitted_threshold(labelled)) - model.least_loss
         width = doubtful_width(model.n_columns, measured)
-        cases = model.scored_cases(1 << 13 if width > 0.1 else 1 << 15, rng).near_boundary(512, width, rng)
+        cases = model.scored_cases(1 << 12 if width > 0.1 else 1 << 14, rng).near_boundary(256, width, rng)
         log_priors = np.log(model.fitted_priors(labelled)).T[..., None]
         calls = np.empty((len(measured), len(cases.values)), np.int64)
         for rows, scores in model.scores_by_pattern(fits, cases.values):

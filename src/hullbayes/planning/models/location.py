@@ -29,9 +29,9 @@ class LocationModel(FamilyModel):
         )
         return list(zip(np.linalg.norm(gaps, axis=0), self.truth.chances.T, strict=True))
 
-    def work_out_least_loss(self, batches: int = 32) -> float:
+    def work_out_least_loss(self) -> float:
         if not self.is_simple_pair:
-            return super().work_out_least_loss(batches)
+            return super().work_out_least_loss()
         loss = 0.0
         for distance, chances in self._cells():
             weights = self.weights * chances

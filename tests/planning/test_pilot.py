@@ -1,0 +1,142 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from hullbayes import InputError
+from hullbayes.datasets import penguins_path
+from hullbayes.planning import Scenario, expected_regret, plan
+
+
+@pytest.mark.parametrize("gaps", [{}, {0: 0.2, (1, 2): 0.2}])
+def test_bounds_on_the_distance_have_their_stated_coverage(linear, draw, gaps):
+    truth, rng = linear(8, 1.5).with_gaps(gaps), np.random.default_rng(0)
+    pilots = [Scenario.from_pilot(*draw(truth, [25, 25], rng)).pilot for _ in range(150)]
+    assert np.mean([pilot.plain_distances[0, 1] > 1.5 for pilot in pilots]) > 0.75
+    for level in (0.2, 0.5, 0.95):
+        assert np.mean([pilot.distances(level)[0, 1] > 1.5 for pilot in pilots]) == pytest.approx(
+            level, abs=0.1
+        )
+
+
+def test_an_assurance_of_80_percent_suffices_for_80_percent_of_pilots(linear, draw):
+    truth, rng = linear(10, 1.5), np.random.default_rng(0)
+    pilots = (Scenario.from_pilot(*draw(truth, [20, 20], rng), truth.priors) for _ in range(50))
+    regrets = [expected_regret(truth, plan(pilot, 0.01, assurance=0.8).design).value for pilot in pilots]
+    assert 0.68 <= np.mean(np.array(regrets) <= 0.01) <= 0.93
+
+
+def test_an_assurance_covers_a_need_that_rises_with_the_distance(linear, draw):
+    truth = linear(10, 1.0, [0.1, 0.9])
+    scenario = Scenario.from_pilot(*draw(truth, [20, 20], np.random.default_rng(1)), truth.priors)
+    design = plan(scenario, 0.005, assurance=0.8).design
+    for level in (0.2, 0.5, 0.8, 0.99):
+        plausible = linear(10, scenario.pilot.distances(level)[0, 1], truth.priors)
+        assert expected_regret(plausible, design).value < 0.00505
+
+
+def test_three_classes_keep_their_layout_and_lose_their_optimism(draw):
+    truth = Scenario.gaussian(2 * np.eye(3, 12), np.eye(12), None)
+    rng = np.random.default_rng(0)
+    scenarios = [Scenario.from_pilot(*draw(truth, [15] * 3, rng)) for _ in range(40)]
+    assert np.median([scenario.model.distance for scenario in scenarios]) == pytest.approx(8**0.5, rel=0.07)
+    assert np.median([scenario.pilot.plain_distances[0, 1] for scenario in scenarios]) > 1.2 * 8**0.5
+    first = scenarios[0]
+    assert first.model.distance == pytest.approx(first.pilot.distances(0.5)[0, 1])
+    assert np.corrcoef(first.model.means.ravel(), first.pilot.means.ravel())[0, 1] > 0.98
+
+
+def test_chance_differences_in_covariance_are_removed(quadratic, draw):
+    truth, rng = quadratic(6), np.random.default_rng(0)
+    risks = [
+        Scenario.from_pilot(*draw(truth, [40, 40], rng), estimate="separate").bayes_risk for _ in range(40)
+    ]
+    assert np.median(risks) == pytest.approx(truth.bayes_risk, rel=0.12)
+
+
+def test_a_plan_counts_the_pilot_and_says_what_it_assumed(linear, draw):
+    values, labels = draw(linear().with_gaps({1: 0.2}), [30, 50], np.random.default_rng(0))
+    values[0] = np.nan
+    planned = plan(Scenario.from_pilot(values, labels), 0.005)
+    assert planned.in_hand == (29, 50)
+    assert planned.priors == (0.375, 0.625)
+    assert tuple(np.add(planned.in_hand, planned.more)) == planned.design.sizes
+    assert all(
+        low <= more <= high > low
+        for more, (low, high) in zip(planned.more, planned.more_interval, strict=True)
+    )
+    assert planned.bayes_risk_interval[0] < planned.bayes_risk < planned.bayes_risk_interval[1]
+    assert "taken to be a random sample" in " ".join(planned.notes)
+    assert "--ignore-gap-pattern" in planned.fit_options
+    assert not planned.misfits
+    assert not planned.too_small_to_tell
+    assert "random sample" not in str(plan(Scenario.from_pilot(values, labels, [0.3, 0.7]), 0.05))
+    curve = planned.curve()
+    assert (curve.low < curve.high).all()
+
+
+def test_the_answer_is_stable_across_seeds(linear, draw):
+    truth = linear(7, 1.5, [0.35, 0.65]).with_gaps({3: 0.15, 2: 0.02})
+    scenario = Scenario.from_pilot(*draw(truth, [200, 400], np.random.default_rng(0)))
+    sizes = [plan(scenario, 0.002, random_state=seed).size for seed in range(4)]
+    assert np.ptp(sizes) < 0.03 * np.mean(sizes)
+
+
+def test_penguins_can_stop():
+    table = pd.read_csv(penguins_path())
+    planned = plan(
+        Scenario.from_pilot(table[["bill_length_mm", "flipper_length_mm", "island"]], table["species"]), 0.01
+    )
+    assert planned.can_stop
+    assert planned.in_hand == (151, 68, 123)
+    assert "leaves out 'island'" in " ".join(planned.notes)
+    assert (
+        "--label species --features bill_length_mm --features flipper_length_mm --model"
+        in planned.fit_command
+    )
+
+
+def test_a_pilot_that_cannot_tell_the_classes_apart_never_says_stop():
+    values = np.random.default_rng(0).normal(size=(30, 3))
+    planned = plan(Scenario.from_pilot(values, np.repeat(["a", "b"], 15)), 0.2)
+    assert planned.too_small_to_tell
+    assert not planned.can_stop
+    assert planned.summary.startswith("The pilot is too small to tell whether 'a' and 'b' differ")
+
+
+@pytest.mark.parametrize(
+    ("spoil", "finding"),
+    [
+        (lambda column, labels: np.exp(column), "a skewed shape in 'x1'"),
+        (lambda column, labels: column > 0, "three values or fewer in 'x1'"),
+        (lambda column, labels: column + 4 * np.sign(column), "two-peaked shape in 'x1'"),
+        (lambda column, labels: column * (1 + 2 * labels), "covariances that differ"),
+    ],
+)
+def test_a_bad_fit_is_reported(linear, draw, spoil, finding):
+    values, labels = draw(linear(3), [100, 100], np.random.default_rng(0))
+    values[:, 1] = spoil(values[:, 1], labels)
+    planned = plan(Scenario.from_pilot(values, labels), 0.01)
+    assert finding in " ".join(planned.misfits)
+    assert "fits the Gaussian model badly" in planned.summary
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda values, labels: (values[18:22], labels[18:22]), "too small to tell: it has 4 rows"),
+        (lambda values, labels: (values, labels * 0), "needs two classes"),
+        (lambda values, labels: (np.column_stack([values, labels]), labels), "'x3' does not vary"),
+        (
+            lambda values, labels: (np.column_stack([values, values[:, :2].sum(axis=1)]), labels),
+            "'x0', 'x1', 'x3'",
+        ),
+        (
+            lambda values, labels: (np.where(np.outer(labels, [0, 1, 0]), np.nan, values), labels),
+            "0 values of 'x1'",
+        ),
+        (lambda values, labels: (np.vstack([values[:20]] * 2), labels), "identical"),
+    ],
+)
+def test_an_unusable_pilot_names_its_fault(linear, draw, spoil, message):
+    with pytest.raises(InputError, match=message):
+        Scenario.from_pilot(*spoil(*draw(linear(3), [20, 20], np.random.default_rng(0))))

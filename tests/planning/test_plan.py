@@ -1,0 +1,203 @@
+import json
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from scipy.special import ndtr
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+from hullbayes import BayesClassifier, GaussianClassifier, HullClassifier, InputError
+from hullbayes.planning import Scenario, Separate, expected_regret, plan
+from hullbayes.planning.fit_command import fit_options
+
+SCHEMES = ["separate", "mixture", "double-inverse", "quota"]
+
+
+@pytest.mark.parametrize("scheme", ["separate", "double-inverse"])
+def test_following_a_plan_gives_the_promised_regret(linear, scheme):
+    scenario, rng = linear(4, priors=[0.25, 0.75], costs=[[0, 2], [1, 0]]), np.random.default_rng(0)
+    planned, means, regrets = plan(scenario, 0.02, scheme), scenario.model.means, []
+    for _ in range(400):
+        if scheme == "separate":
+            labels = np.repeat([0, 1], planned.design.sizes)
+        else:
+            stream = rng.choice(2, 1000, p=scenario.priors)
+            labels = stream[list(planned.design.recruit(stream).rows)]
+        model = GaussianClassifier("pooled", 0, priors=scenario.priors, costs=scenario.costs)
+        model.fit(means[labels] + rng.normal(size=(len(labels), 4)), labels)
+        # The log-odds are linear, so a few of them give the rule's exact error rates.
+        odds = -np.diff(np.log(model.predict_proba(np.vstack([np.zeros(4), np.eye(4)]))))[:, 0]
+        slope = odds[1:] - odds[0]
+        margins = (means @ slope + odds[0] + np.log(2)) / np.linalg.norm(slope)
+        regrets.append(0.5 * ndtr(-margins[0]) + 0.75 * ndtr(margins[1]) - scenario.bayes_risk)
+    assert 0.018 < planned.regret.value <= 0.02
+    assert abs(np.mean(regrets) - planned.regret.value) < 3 * np.std(regrets) / 20
+    assert np.mean(np.array(regrets) <= planned.regret.quantile(0.9)) == pytest.approx(0.9, abs=0.045)
+
+
+@pytest.mark.parametrize("case_costs", [(1, 1), (7, 2)])
+def test_no_cheaper_design_meets_the_target(linear, case_costs):
+    scenario = linear(6, priors=[0.15, 0.85])
+    planned = plan(scenario, 0.015, case_costs=case_costs)
+    assert planned.cost == np.dot(planned.design.sizes, case_costs)
+    assert expected_regret(scenario, planned.design).value == planned.regret.value <= 0.015
+    for first in range(2, int(planned.cost / case_costs[0]) - 2):
+        second = int((planned.cost - 1 - first * case_costs[0]) // case_costs[1])
+        assert expected_regret(scenario, Separate(first, second)).value > 0.015 * 0.998
+
+
+def test_no_design_within_the_budget_has_less_regret(linear):
+    scenario = linear(6, priors=[0.15, 0.85], classes=["ill", "well"])
+    planned = plan(scenario, budget=300, case_costs={"ill": 7})
+    rivals = [expected_regret(scenario, Separate(first, 300 - 7 * first)).value for first in range(2, 42)]
+    assert planned.regret.value <= 1.002 * min(rivals)
+    assert [option.cost <= 300 for option in planned.schemes] == [True] * 4
+
+
+def test_double_inverse_sampling_is_insurance_and_quotas_pay_when_screening_is_cheap(linear):
+    scenario = linear(5, priors=[0.1, 0.9], costs=[[0, 5], [1, 0]])
+    planned = plan(scenario, 0.005, "double-inverse", case_costs=20, screening_cost=1)
+    _, mixture, inverse, quota = planned.schemes
+    assert inverse.design == planned.design
+    assert inverse.cost == pytest.approx(mixture.cost, rel=0.03)
+    assert inverse.regret_if_rarer < 0.005 < 0.007 < mixture.regret_if_rarer
+    assert inverse.screened_if_rarer == pytest.approx(2 * inverse.screened)
+    assert inverse.screened_95 == planned.design.total_quantile(scenario.priors, 0.95)
+    assert quota.cost / mixture.cost == pytest.approx(0.62, abs=0.03)
+    assert "insurance, not efficiency" in str(planned)
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+def test_every_scheme_lands_on_the_target(quadratic, scheme):
+    scenario = quadratic(3, [0.3, 0.7])
+    planned = plan(scenario, 0.02, scheme, screening_cost=0.2)
+    assert planned.scheme == scheme
+    assert expected_regret(scenario, planned.design, rtol=0.01, random_state=1).value == pytest.approx(
+        0.0197, rel=0.06
+    )
+
+
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        Scenario.gaussian([[0, 0], [2, 0], [0, 3]], np.eye(2), [0.2, 0.3, 0.5]),
+        Scenario.gaussian([[0, 0], [2, 1]], np.eye(2), [0.4, 0.6]).with_gaps({0: 0.4}),
+        Scenario.exponential([3, 1], [0.4, 0.6]),
+        Scenario.poisson([2, 5], [0.5, 0.5]),
+    ],
+)
+def test_other_scenarios_land_on_the_target(scenario):
+    planned = plan(scenario, 0.004)
+    assert expected_regret(scenario, planned.design, rtol=0.01, random_state=1).value == pytest.approx(
+        0.0039, rel=0.08
+    )
+
+
+def test_a_quantile_target(linear):
+    planned = plan(linear(), 0.01, quantile=0.9)
+    assert 0.0098 < planned.regret.quantile(0.9) <= 0.01
+    assert planned.size > 1.5 * plan(linear(), 0.01).size
+
+
+def test_cases_in_hand_are_not_bought_again(linear):
+    lopsided = plan(linear(), 0.01, in_hand=[200, 10])
+    assert lopsided.more[0] == 0
+    assert 0 < lopsided.more[1] == lopsided.cost
+    assert (
+        expected_regret(linear(), Separate(200, 9 + lopsided.more[1])).value > 0.01 >= lopsided.regret.value
+    )
+    for scheme in SCHEMES:
+        enough = plan(linear(), 0.01, scheme, in_hand=[70, 70])
+        assert (enough.can_stop, enough.more, enough.summary[:12]) == (True, (0, 0), "You can stop")
+
+
+def test_separate_covariances_win_from_the_stated_size(linear, quadratic):
+    structures = plan(quadratic(), 0.01).structures
+
+    def gain(size):
+        design = Separate(round(size / 2), round(size / 2))
+        return (
+            expected_regret(quadratic(estimate="pooled"), design).value
+            - expected_regret(quadratic(), design).value
+        )
+
+    assert gain(0.8 * structures.crossover) < 0 < gain(1.25 * structures.crossover)
+    assert structures.pooled_limit > structures.separate_limit == quadratic().bayes_risk
+    equal = plan(linear(), 0.01).structures
+    assert equal.crossover is None
+    assert equal.separate_risk == pytest.approx(
+        expected_regret(linear(estimate="separate"), Separate(55, 56)).risk, rel=0.02
+    )
+
+
+def test_a_plan_for_a_scikit_learn_classifier(linear):
+    scenario = linear(3, priors=[0.25, 0.75], divisor="ml")
+    planned = plan(scenario, 0.02, classifier=LinearDiscriminantAnalysis())
+    assert planned.more[1] / planned.size == pytest.approx(0.75, abs=0.03)
+    assert expected_regret(scenario, planned.design).value == pytest.approx(0.02, rel=0.2)
+    assert planned.fit_command is None
+    assert "LinearDiscriminantAnalysis()" in planned.notes[-1]
+
+
+def test_fit_options_describe_each_rule(linear):
+    def options(scenario, classifier=None):
+        return " ".join(fit_options(scenario, classifier))
+
+    named = linear(priors={"well": 0.9, "ill": 0.1})
+    hull = HullClassifier(rule="published", priors=[0.1, 0.9])
+    assert options(named, hull) == "--model hull --rule published --prior well=0.9 --prior ill=0.1"
+    assert options(named, BayesClassifier(costs=[[0, 5], [1, 0]])) == "--model auto --cost ill:well=5"
+    assert options(Scenario.rayleigh([1, 2], None, estimate_priors=True)) == "--model rayleigh"
+
+
+def test_a_plan_is_a_plain_record(linear):
+    planned = plan(linear(), 0.01, "quota")
+    record = json.loads(json.dumps(planned.to_dict(), allow_nan=False))
+    assert record["design"] == {"scheme": "quota", "quotas": list(planned.design.quotas)}
+    assert str(pickle.loads(pickle.dumps(planned))) == str(planned)
+    assert f"{planned.bayes_risk:.3g} (the Bayes risk)" in planned.summary
+    curve = planned.curve()
+    assert (np.diff(curve.regrets) < 0).all()
+    assert np.interp(planned.size, curve.sizes, curve.regrets) == pytest.approx(
+        planned.regret.value, rel=0.02
+    )
+
+
+def test_a_linear_plan_loads_nothing_heavy():
+    script = (
+        "import sys; from hullbayes.planning import *; str(plan(Scenario.gaussian([0, 2], 1, None), 0.01));"
+        "print(*{'numba', 'sklearn', 'scipy.stats'} & set(sys.modules))"
+    )
+    assert (
+        subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout.strip() == b""
+    )
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"regret": 1e-10}, "unreachable: with 10,000,000 cases"),
+        ({"regret": 0}, "unreachable"),
+        ({"regret": 5}, "units of the costs"),
+        ({}, "either a target regret or a budget"),
+        ({"budget": 5}, r"Separate\(4, 4\) would just do"),
+        ({"regret": 0.01, "scheme": "double_inverse"}, "Did you mean 'double-inverse'"),
+        ({"regret": 0.01, "assurance": 0.8}, "assumed parameters have none"),
+        ({"regret": 0.01, "case_costs": [1, 0]}, "more than 0"),
+        ({"regret": 0.01, "screening_cost": -1}, "screening_cost must be"),
+    ],
+)
+def test_bad_goals_name_their_cause(linear, settings, message):
+    with pytest.raises(InputError, match=message):
+        plan(linear(), **settings)
+
+
+def test_a_floor_on_the_regret_is_named_and_its_remedy_works(linear, quadratic):
+    with pytest.raises(InputError, match="covariances differ"):
+        plan(quadratic(estimate="pooled"), 0.005)
+    assert plan(quadratic(), 0.005).regret.value <= 0.005
+    with pytest.raises(InputError, match="never vanishes"):
+        plan(linear(estimate_priors=True), 0.01)
+    assert "--prior" not in plan(linear(estimate_priors=True), 0.01, "mixture").fit_command

@@ -11,27 +11,41 @@ import pyarrow as pa
 
 from hullbayes import BayesClassifier, GaussianClassifier, HullClassifier, save
 from hullbayes.families import NAMED, Student
+from hullbayes.families.kernel import Kernel
+from hullbayes.families.logistic import Logistic
+from hullbayes.families.trees import Trees
 from hullbayes.io.model_file import VERSION
 
+CLASSES = np.array(["a", "b", "c"])
 FIXTURES = Path(__file__).with_name("fixtures")
 
 
 def built_in_models():
     """Every built-in model by name, not yet fitted."""
+    families = NAMED | {"kernel": Kernel(), "logistic": Logistic(), "trees": Trees()}
     return {
         "auto": BayesClassifier(priors={"a": 0.2}, costs={("a", "b"): 3}),
-        "recipe": BayesClassifier(Student(), priors=[0.2, 0.3, 0.5], costs=1 - np.eye(3)),
+        "settings": BayesClassifier(Student(), priors=[0.2, 0.3, 0.5], costs=1 - np.eye(3)),
         "lda": GaussianClassifier("pooled", 0.0, costs={"c": {"a": 2}}, informative_gaps=False),
         "qda": GaussianClassifier("separate", 0.0, divisor="ml"),
         "hull-calibrated": HullClassifier(),
         "hull-published": HullClassifier(rule="published"),
-    } | {f"family-{name}": BayesClassifier(name) for name in NAMED}
+        "hull-edges": HullClassifier(),
+    } | {f"family-{name}": BayesClassifier(family) for name, family in families.items()}
 
 
 def example(name, n_rows, seed):
     """Columns with gaps, of a kind that the named model takes, and labels."""
     rng = np.random.default_rng(seed)
-    codes = np.arange(n_rows) % 3
+    codes = np.arange(n_rows) % (2 if name == "family-logistic" else 3)
+    if name == "hull-edges":
+        # Triangles call for polytopes, and the rows that lack y are a population of their own.
+        x, y = (rng.dirichlet([1, 1, 1], n_rows)[:, :2].round(3) + codes[:, None] / 2).T
+        lacks_y = rng.random(n_rows) < 0.4
+        return {
+            "x": np.where(lacks_y, (rng.random(n_rows) / 5 + codes * 2 % 3 / 2).round(3), x).tolist(),
+            "y": np.where(lacks_y, None, y).tolist(),
+        }, CLASSES[codes]
     numbers = rng.gamma(6, 1 + codes[:, None] * [0.6, -0.2, 0.1]).round(2)
     if name == "family-poisson":
         numbers = numbers.round()
@@ -43,12 +57,12 @@ def example(name, n_rows, seed):
     for column in list(columns.values())[1:]:
         for row in np.flatnonzero(rng.random(n_rows) < 0.05 + 0.15 * codes):
             column[row] = None
-    return columns, np.array(["a", "b", "c"])[codes]
+    return columns, CLASSES[codes]
 
 
 def fitted(name):
     """The named model after fitting, and new rows for it."""
-    columns, labels = example(name, 90, seed=0)
+    columns, labels = example(name, 900 if name == "hull-edges" else 90, seed=0)
     return built_in_models()[name].fit(pa.table(columns), labels), example(name, 12, seed=1)[0]
 
 

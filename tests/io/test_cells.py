@@ -62,6 +62,7 @@ def test_a_bad_cell_is_named_with_its_place(numbers, cell):
         (["3,750", "4,100"], {}),
         (["3.750", "4.100"], {"separator": ";"}),
         (["3,750", "3800", "4100"], {"beside": "39.1"}),
+        (["3.750", "3800", "4100"], {"beside": "39.1"}),
     ],
 )
 def test_an_ambiguous_number_asks_for_the_decimal_mark(numbers, cells, options):

@@ -220,6 +220,11 @@ def test_excel_numbers_are_never_read_as_thousands(read, decimal):
     assert read(workbook(data=rows), decimal=decimal).values[0].tolist() == [3.125, 1.5]
 
 
+def test_excel_text_with_a_point_is_ambiguous_whatever_the_real_numbers_show(read):
+    with pytest.raises(InputError, match=r"'3\.750' is ambiguous"):
+        read(workbook(data=[["class", "x", "y"], ["a", 39.1, "3.750"], ["b", 40.5, "4.100"]]))
+
+
 def test_a_parquet_folder_is_read_in_the_order_of_its_parts(tmp_path):
     for part in range(12):
         folder = tmp_path / f"class={'ab'[part // 11]}"

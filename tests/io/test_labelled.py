@@ -53,7 +53,7 @@ def test_the_raw_penguins_keep_every_row_and_only_real_features():
         ("visit_date", RNG.integers(45000, 45100, N), "date"),
         ("year", RNG.integers(2007, 2010, N), "date"),
         ("notes", RNG.choice(["fine", "odd"], N), "free text"),
-        ("k", [f"{n % 50} mm" for n in range(N)], "unit"),
+        ("k", [f"{n}{'AB'[n % 2]}" for n in range(N)], "identifier"),
         ("k", [7] * N, "single value"),
         ("k", [""] * N, "empty"),
         ("k", [f"the {label}" for label in LABELS], "restates the label"),
@@ -101,9 +101,9 @@ def test_the_user_overrides_the_choice(read):
         read(text, features=["class"])
 
 
-def test_a_chosen_column_with_units_does_not_become_categories(read):
+def test_numbers_with_a_unit_are_neither_dropped_nor_made_categories(read):
     with pytest.raises(InputError, match="row 2, column 'k': '0 mm' is not a number"):
-        read(table(k=[f"{n} mm" for n in range(N)]), features=["k"])
+        read(table(k=[f"{n} mm" for n in range(N)]))
 
 
 def test_numbers_only_and_extra_columns():

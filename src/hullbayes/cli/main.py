@@ -1,6 +1,8 @@
 """The entry point: finds the commands, and turns errors into messages and exit statuses."""
 
+import atexit
 import dataclasses
+import gc
 import inspect
 import os
 import pkgutil
@@ -26,12 +28,7 @@ _ORDER = ["fit", "predict", "evaluate", "ranges", "plan", "report"]
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run the command that the arguments name, by default those of the process, and exit."""
     if arguments is None:
-        # Arrow's own allocator holds on to memory that a stream of blocks has finished with.
-        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-        # Ending by an exception lets a half-written output be removed.
-        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-        warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
-        sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+        _prepare_process()
     try:
         _application()(arguments, prog_name="hullbayes")
     except SystemExit as ending:
@@ -39,6 +36,19 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
             os._exit(INTERRUPTED)  # A normal exit would wait for the threads that are still computing.
         raise
     sys.exit(0)
+
+
+def _prepare_process() -> None:
+    """Settings for a process that does nothing but run one command."""
+    # Searching the libraries' objects for garbage, on import and on exit, takes a quarter of a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    # Arrow's own allocator holds on to memory that a stream of blocks has finished with.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    # Ending by an exception lets a half-written output be removed.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
 
 
 def _application() -> typer.Typer:

@@ -49,7 +49,7 @@ class ModelOptions:
         from hullbayes import classifiers
         from hullbayes.families import NAMED
 
-        name, known = self.model.lower(), ["auto", "hull", *NAMED]
+        name, known = self.model.lower(), ["auto", *NAMED]
         if name not in known:
             raise InputError(f"There is no model {self.model!r}. {suggestion(name, known)}")
         if len(data.classes) < 2:

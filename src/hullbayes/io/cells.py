@@ -69,6 +69,7 @@ class CellRule:
         codes = pc.replace_substring(pa.array(sorted(self.stated_gaps), pa.string()), ",", ".")
         self._gap_codes = codes.filter(matches(codes, _PLAIN["."])).cast(pa.float64()).to_numpy()
         self._marks: dict[int, str] = {}
+        self._table_marks: set[str] | None = None
 
     def written(self, block: Block, position: int) -> pa.Array:
         """A column's cells without surrounding spaces, and null where a number would be missing."""
@@ -159,21 +160,31 @@ class CellRule:
 
     def _settle_mark(self, block: Block, position: int, text: pa.Array) -> str:
         """The decimal mark that the column's own cells show, or else the rest of the table's."""
-        if (mark := _shown_mark(text)) is None:
+        mark = "." if position in self.table.stored_decimals else _shown_mark(text)
+        if mark is None:
             either_way = matches(text, r"^[-+]?\d+[.,]\d{3}$")
             if not either_way.any():
                 return "."
-            only_points = not matches(text, ",").any()
-            others = (self.written(block, other) for other in range(len(block.columns)) if other != position)
-            shown = {_shown_mark(cells) for cells in others if _all_numbers(cells)} - {None}
-            shown |= set(self._marks.values())
-            if only_points and (self.table.point == "certain" or (self.table.point == "usual" and not shown)):
+            shown = self._marks_in_table(block)
+            if not (shown or self.table.doubts_points or matches(text, ",").any()):
                 shown = {"."}
-            if len(shown) != 1:
+            among_thousands = matches(text, r"^[-+]?\d{4,}$").sum() > either_way.sum()
+            if len(shown) != 1 or among_thousands:
                 self._refuse_ambiguous(block, position, either_way)
-            mark = str(shown.pop())
+            mark = shown.pop()
         self._marks[position] = mark
         return mark
+
+    def _marks_in_table(self, block: Block) -> set[str]:
+        """The marks that people wrote in the numeric columns, as the first block to need them shows."""
+        if self._table_marks is None:
+            typed = [
+                self.written(block, position)
+                for position, column in enumerate(block.columns)
+                if pa.types.is_string(column.type) and position not in self.table.stored_decimals
+            ]
+            self._table_marks = {mark for text in typed if _all_numbers(text) and (mark := _shown_mark(text))}
+        return set(self._table_marks)
 
     def _refuse_ambiguous(self, block: Block, position: int, bad: BoolArray) -> NoReturn:
         problem = (

@@ -41,7 +41,7 @@ def read_delimited(file: IO[bytes], name: str, conventions: Conventions, expecte
         raise InputError(f"{encoding!r} is not an encoding. Try utf-8, utf-16 or cp1252.") from None
     splitter = _Splitter(text, name, conventions.separator)
     header, blocks = splitter.split(expected)
-    return Table(name, header, blocks, "doubtful" if splitter.separator == ";" else "usual", n_blocks)
+    return Table(name, header, blocks, doubts_points=splitter.separator == ";", n_blocks=n_blocks)
 
 
 def _detect_encoding(file: IO[bytes], name: str) -> str:

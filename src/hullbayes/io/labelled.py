@@ -16,7 +16,7 @@ from hullbayes.arrays import FloatArray, IntArray
 from hullbayes.errors import InputError
 from hullbayes.io import screening
 from hullbayes.io.cells import CellRule, as_text, matches, respell
-from hullbayes.io.limits import MAX_CATEGORIES, MAX_CLASSES, MAX_FEATURES
+from hullbayes.io.limits import MAX_FEATURES
 from hullbayes.io.reader import open_table
 from hullbayes.io.spelling import loose
 from hullbayes.io.table import Block, Conventions, Table, as_mask
@@ -185,11 +185,6 @@ class _Reading:
             ]
         block = block.rows(labelled)
         labels = self.rule.categories(block, position)
-        if len(labels.dictionary) > MAX_CLASSES:
-            raise InputError(
-                f"{self.table.name}: {name!r} has {len(labels.dictionary):,} different values, and the limit "
-                f"is {MAX_CLASSES:,} classes. The label must be a column of classes, not of measurements."
-            )
         if matches(labels.dictionary, r"^-?\d*[.,]\d+$").sum() > max(20, len(labels) / 5):
             raise InputError(
                 f"{self.table.name}: {name!r} has {len(labels.dictionary):,} different numbers. "
@@ -272,18 +267,13 @@ class _Reading:
             self._note_gap_codes(name, values)
             return pa.array(values, mask=np.isnan(values))
         categories = rule.categories(block, position)
+        if position not in self.categorical and screening.are_numbers_with_a_unit(categories.dictionary):
+            problem = "is not a number. Remove the unit from the column, or use --categorical or --exclude."
+            rule.refuse(block, position, as_mask(categories.is_valid()), problem)
         if screened and (reason := screening.objection_to_categories(name, categories, labels)):
             return reason
         if self.numeric_only:
             return "it is not numeric"
-        if position not in self.categorical and screening.are_numbers_with_a_unit(categories.dictionary):
-            problem = "is not a number. Remove the unit from the column, or name it with --categorical."
-            rule.refuse(block, position, as_mask(categories.is_valid()), problem)
-        if len(categories.dictionary) > MAX_CATEGORIES:
-            raise InputError(
-                f"{self.table.name}: {name!r} has {len(categories.dictionary):,} different values, and the "
-                f"limit is {MAX_CATEGORIES:,} categories. Leave it out, or group its values."
-            )
         return self._one_spelling_each(block, position, categories).dictionary_decode()
 
     def _is_empty(self, block: Block, position: int) -> bool:

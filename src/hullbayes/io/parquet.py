@@ -22,7 +22,7 @@ def read_parquet(source: IO[bytes] | Path, name: str) -> Table:
         raise InputError(f"{name} is not readable as Parquet: {error}") from None
     if not schema.names:
         raise InputError(f"{name} holds no Parquet table.")
-    return Table(name, schema.names, _blocks(schema, batches, name), "certain")
+    return Table(name, schema.names, _blocks(schema, batches, name))
 
 
 def _open_file(file: IO[bytes]) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:

@@ -101,8 +101,6 @@ def objection_to_categories(name: str, categories: pa.DictionaryArray, labels: I
         return "free text"
     if name.casefold().endswith("name") and matches(levels, r"\d").all():
         return "an identifier"
-    if are_numbers_with_a_unit(levels):
-        return f"numbers with a unit, such as {levels[0].as_py()!r}; remove the unit to use them"
     if len(levels) > min(MANY_CATEGORIES, max(len(codes) / 5, min(5, len(codes) / 2))):
         return f"text with {len(levels):,} different values, like an identifier"
     return None
@@ -110,7 +108,9 @@ def objection_to_categories(name: str, categories: pa.DictionaryArray, labels: I
 
 def are_numbers_with_a_unit(levels: pa.Array) -> bool:
     """Whether these are measurements such as 12 mm or 5%, and not a few categories such as 1st and 2nd."""
-    return len(levels) > 12 and bool(matches(levels, _WITH_UNIT).mean() > 0.9)
+    if len(levels) <= 12 or not matches(levels, _WITH_UNIT).all():
+        return False
+    return len(pc.replace_substring_regex(levels, r"[-\d., ]", "").unique()) == 1
 
 
 def _uninformative(codes: IntArray, n_distinct: int, labels: IntArray) -> str | None:

@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -93,15 +93,15 @@ class Block:
 class Table:
     """An open table, whose blocks can be read once.
 
-    `point` says how far the format vouches that 3.750 is less than four: "certain" where numbers
-    are stored as numbers, "doubtful" between semicolons, and otherwise "usual". `n_blocks` is an
-    estimate, for showing progress.
+    `doubts_points` marks a format in which the text 3.750 may well mean thousands. It cannot in
+    `stored_decimals`, the columns whose text was so far made from numbers. `n_blocks` is an estimate.
     """
 
     name: str
     header: list[str]
     blocks: Iterator[Block]
-    point: Literal["certain", "usual", "doubtful"]
+    doubts_points: bool = False
+    stored_decimals: set[int] = field(default_factory=set)
     n_blocks: int | None = None
 
     def __post_init__(self) -> None:

@@ -34,10 +34,12 @@ def read_workbook(file: IO[bytes], name: str, conventions: Conventions, expected
         sheet = _choose_sheet(book.worksheets, name, conventions.sheet)
     if len(book.worksheets) > 1:
         name = f"{name}, sheet {sheet.title!r}"
-    records = _records(file, sheet, name, conventions.decimal or ".")
+    stored_decimals: set[int] = set()
+    records = _records(file, sheet, name, conventions.decimal or ".", stored_decimals)
     head = list(islice(records, HEAD_ROWS))
     position, header = find_header(name, head, expected)
-    return Table(name, header, _blocks(chain(head[position + 1 :], records), name, len(header)), "certain")
+    blocks = _blocks(chain(head[position + 1 :], records), name, len(header))
+    return Table(name, header, blocks, doubts_points=True, stored_decimals=stored_decimals)
 
 
 @contextmanager
@@ -80,18 +82,20 @@ def _holds_table(sheet: Any) -> bool:
     return sum(len(row) - row.count(None) > 1 for row in rows) > 1
 
 
-def _records(file: IO[bytes], sheet: Any, name: str, decimal: str) -> Iterator[Record]:
+def _records(
+    file: IO[bytes], sheet: Any, name: str, decimal: str, stored_decimals: set[int]
+) -> Iterator[Record]:
     formulas = _Formulas(file, sheet.title)
+
+    def text(cell: Any) -> str:
+        if isinstance(cell.value, float):
+            stored_decimals.add(cell.column - 1)
+        return formulas.at(cell) if cell.value is None else _text(cell.value, decimal)
+
     rows = enumerate(_rows(sheet), start=1)
     while True:
         with _understood(name):
-            records = [
-                (
-                    number,
-                    [formulas.at(cell) if cell.value is None else _text(cell.value, decimal) for cell in row],
-                )
-                for number, row in islice(rows, HEAD_ROWS)
-            ]
+            records = [(number, list(map(text, row))) for number, row in islice(rows, HEAD_ROWS)]
         if not records:
             return
         yield from records

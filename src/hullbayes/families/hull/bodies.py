@@ -5,6 +5,7 @@ from functools import cache, cached_property, lru_cache
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import gammaln, ndtri
 
 from hullbayes.arrays import BoolArray, FloatArray, IntArray
@@ -50,13 +51,19 @@ class Rows:
         return len(self.gaps) - self.gaps.sum(axis=0)
 
     @cached_property
-    def complete(self) -> IntArray:
-        return np.flatnonzero(self.n_observed == len(self.gaps))
+    def patterns(self) -> NDArray[np.uint8]:
+        """Numbers whose bit j says that column j is missing, for up to eight columns."""
+        return (self.gaps.view(np.uint8) << np.arange(len(self.gaps), dtype=np.uint8)[:, None]).sum(
+            0, np.uint8
+        )
 
     @cached_property
-    def patterns(self) -> IntArray:
-        """Numbers whose bit j says that column j is missing."""
-        return (2.0 ** np.arange(len(self.gaps)) @ self.gaps).astype(np.int64)
+    def by_pattern(self) -> tuple[IntArray, FloatArray, IntArray]:
+        """The order that sorts the rows by pattern, their columns in that order, and each pattern's start."""
+        order = np.argsort(self.patterns, kind="stable")
+        # `fmax` turns each gap into a finite number, which a zero slope then cancels.
+        columns = np.minimum(np.fmax(self.values.take(order, axis=0).T, -1e150, order="C"), 1e150)
+        return order, columns, self.patterns[order].searchsorted(np.arange(2 ** len(self.gaps) + 1))
 
 
 @register("ellipsoid-body")
@@ -142,11 +149,13 @@ class Polytope:
         """The log-density of each row's observed values."""
         n_columns = len(self.centre)
         row_slopes, gap_slopes, log_stretches = self._by_pattern
-        gauges, slices = np.empty((2, len(rows.values)))
-        inputs = rows.values, kernel_input(self.centre), row_slopes, gap_slopes
-        slice_polytope(*inputs, _lines(edge, n_columns), _LINES_BY_GAPS, gauges, slices)
-        slices[rows.complete] = edge.profile(gauges[rows.complete], n_columns)
-        return np.log(slices + 1e-300) + (log_stretches - self.log_volume).take(rows.patterns)
+        (order, columns, bounds), slices = rows.by_pattern, np.zeros(len(rows.values))
+        layout = row_slopes, gap_slopes, _lines(edge, n_columns), _LINES_BY_GAPS
+        slice_polytope(columns, bounds, kernel_input(self.centre), *layout, slices)
+        slices[: bounds[1]] = edge.profile(slices[: bounds[1]], n_columns)
+        log_density = np.empty(len(slices))
+        log_density[order] = np.log(slices + 1e-300)
+        return log_density + (log_stretches - self.log_volume).take(rows.patterns)
 
     @cached_property
     def _by_pattern(self) -> tuple[FloatArray, FloatArray, FloatArray]:
@@ -162,7 +171,7 @@ class Polytope:
         whitening = np.linalg.cholesky(precision[order[:, :, None], order[:, None, :]]).mT
         slopes = (self.normals * scales).T[order].mT @ np.linalg.inv(whitening)
         in_order = (slopes * (1 - gaps_first[:, None])) @ whitening
-        row_slopes = in_order @ np.eye(n_columns)[order] / scales
+        row_slopes = in_order @ np.eye(n_columns)[order] / scales * (1 - missing[:, None])
         slopes[..., 0] = np.copysign(np.maximum(np.abs(slopes[..., 0]), 1e-12), slopes[..., 0])
         log_stretches = (np.log(scales[order] / np.einsum("pii->pi", whitening)) * gaps_first).sum(axis=1)
         return kernel_input(row_slopes), kernel_input(slopes), log_stretches

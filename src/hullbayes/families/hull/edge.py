@@ -25,27 +25,32 @@ class Edge:
         require(abs(self.log_size) < 50 and 0 < self.softness < 5, "A soft edge is out of range.")
 
     @classmethod
-    def fit(cls, gauges: FloatArray, bell: FloatArray, n_columns: int) -> Self:
-        """The likeliest edge for held-out `gauges`, searched on ever finer grids.
+    def fit(cls, gauges: FloatArray, bell: FloatArray, n_columns: int) -> tuple[Self, float]:
+        """The likeliest edge for held-out `gauges`, searched on ever finer grids, and its mean log-density.
 
         `bell` is the bell's density at the same rows, in units of one over the body's volume.
         """
-        log_gauges, strays = np.log(np.maximum(gauges, 1e-9)), STRAY_SHARE * bell + 1e-300
+        # The outermost rows all count. Further in, one row stands for ever more of its neighbours.
+        cuts = np.unique(np.r_[0, np.geomspace(1, len(gauges), 600).round()]).astype(np.int64)
+        rows, weights = np.argsort(-gauges)[(cuts[:-1] + cuts[1:]) // 2], np.diff(cuts) / len(gauges)
+        log_gauges, strays = np.log(np.maximum(gauges[rows], 1e-9)), STRAY_SHARE * bell[rows] + 1e-300
         # With few rows, the outermost always looks like a perfectly sharp edge.
         sharpest = 2 / len(gauges)
         log_softness, steps = np.log(sharpest * 0.4) / 2, np.linspace(-1, 1, 5)
         softness_span = np.log(0.4) - log_softness
         # Half of the rows lie inside this gauge; a uniform class has its edge 2^(1/d) further out.
-        log_size, size_span = np.median(log_gauges) + np.log(2) / n_columns, 0.12
+        log_size, size_span = log_gauges[cuts.searchsorted(len(gauges) // 2)] + np.log(2) / n_columns, 0.12
         while size_span > np.exp(log_softness) / 8 or softness_span > 0.2:
             softness = np.exp(log_softness + softness_span * steps).clip(sharpest, 0.6)[:, None, None]
             log_sizes = (log_size + size_span * steps)[:, None]
             densities = _profile(log_gauges, log_sizes, softness, n_columns)
-            fits = np.log(densities + strays).sum(axis=-1)
+            fits = np.log((1 - STRAY_SHARE) * densities + strays) @ weights
             best = np.unravel_index(fits.argmax(), fits.shape)
             log_softness, log_size = np.log(softness[best[0], 0, 0]), log_sizes[best[1], 0]
-            softness_span, size_span = softness_span * 0.55, size_span * 0.5
-        return cls(float(log_size), float(np.exp(log_softness)))
+            # A sharp edge shows only once its place is known, so softness stays free until then.
+            softness_span = max(softness_span * 0.55, 1.0 if size_span > np.exp(log_softness) / 2 else 0)
+            size_span *= 0.5
+        return cls(float(log_size), float(np.exp(log_softness))), float(fits[best])
 
     def profile(self, gauges: FloatArray, n_columns: int) -> FloatArray:
         """The density of complete rows at these gauges, in units of one over the body's volume."""

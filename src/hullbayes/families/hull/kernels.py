@@ -6,6 +6,8 @@ from numpy.typing import NDArray
 from hullbayes.arrays import FloatArray, IntArray
 from hullbayes.compiled import vector_kernel
 
+_BLOCK = 256
+
 
 @vector_kernel
 def swap_facets(cones: NDArray[np.float32], chosen: IntArray, first: int, without: FloatArray) -> float:
@@ -87,58 +89,58 @@ def tighten_ellipsoid(lifted: FloatArray, inverse: FloatArray, weights: FloatArr
 
 @vector_kernel
 def slice_polytope(
-    values: FloatArray,
+    columns: FloatArray,
+    bounds: IntArray,
     centre: FloatArray,
     row_slopes: FloatArray,
     gap_slopes: FloatArray,
     lines: FloatArray,
     line_counts: IntArray,
-    gauges: FloatArray,
-    slices: FloatArray,
+    answers: FloatArray,
 ) -> None:
-    """Write each complete row's gauge, and for any other the mean size of the slice through its values.
+    """Answer with each complete row's gauge, and for any other the mean size of the slice through it.
 
-    The first axis of the slopes is the pattern, whose bit j says that column j is missing. A facet's
-    height is `row_slopes @ (row - centre) + gap_slopes @ position`. The slice is measured exactly
-    along the position's first axis, on `line_counts[g]` lines when there are g gaps. `lines[g]` holds their
-    weights, the sizes of the polytope, and their positions on the other axes.
+    `columns` is (d, n), sorted by pattern, with any finite number in the gaps; `bounds` says where each pattern
+    starts. The slopes' first axis is the pattern too. A facet's height is
+    `row_slopes @ (row - centre) + gap_slopes @ position`. With g gaps, the slice is measured exactly
+    along the position's first axis on `line_counts[g]` lines, and `lines[g]` holds their weights, the
+    polytope's sizes and their positions on the other axes. Every inner loop runs over a block of rows.
     """
-    n_rows, n_columns = values.shape
-    n_lines = lines.shape[2]
-    offset = np.empty(n_columns)
-    low, high, room = np.empty(n_lines), np.empty(n_lines), np.empty(n_lines)
-    for row in range(n_rows):
-        pattern, n_gaps = 0, 0
+    n_columns, n_facets = len(columns), row_slopes.shape[1]
+    heights, low, high = np.empty((n_facets, _BLOCK)), np.empty(_BLOCK), np.empty(_BLOCK)
+    for pattern in range(len(bounds) - 1):
+        n_gaps = 0
         for column in range(n_columns):
-            missing = np.isnan(values[row, column])
-            offset[column] = 0.0 if missing else values[row, column] - centre[column]
-            pattern += missing << column
-            n_gaps += missing
-        n_lines, nodes = line_counts[n_gaps], lines[n_gaps]
-        for line in range(n_lines):
-            low[line], high[line] = -1e30, 1e30
-        gauge = 0.0
-        for facet in range(row_slopes.shape[1]):
-            height = 0.0
-            for column in range(n_columns):
-                height += row_slopes[pattern, facet, column] * offset[column]
-            gauge = max(gauge, height)
-            if n_lines == 0:
-                continue
-            for line in range(n_lines):
-                room[line] = nodes[1, line] - height
-            for axis in range(1, n_gaps):
-                slope = gap_slopes[pattern, facet, axis]
-                for line in range(n_lines):
-                    room[line] -= slope * nodes[1 + axis, line]
-            run = 1 / gap_slopes[pattern, facet, 0]
-            if run > 0:
-                for line in range(n_lines):
-                    high[line] = room[line] * run if room[line] * run < high[line] else high[line]
-            else:
-                for line in range(n_lines):
-                    low[line] = room[line] * run if room[line] * run > low[line] else low[line]
-        total = 0.0
-        for line in range(n_lines):
-            total += nodes[0, line] * (high[line] - low[line] if high[line] > low[line] else 0.0)
-        gauges[row], slices[row] = gauge, total
+            n_gaps += (pattern >> column) & 1
+        for start in range(bounds[pattern], bounds[pattern + 1], _BLOCK):
+            n_rows = min(_BLOCK, bounds[pattern + 1] - start)
+            answer = answers[start : start + n_rows]
+            for facet in range(n_facets):
+                for row in range(n_rows):
+                    heights[facet, row] = 0.0
+                for column in range(n_columns):
+                    slope, middle = row_slopes[pattern, facet, column], centre[column]
+                    values = columns[column, start : start + n_rows]
+                    for row in range(n_rows):
+                        heights[facet, row] += slope * (values[row] - middle)
+                for row in range(n_rows if n_gaps == 0 else 0):
+                    answer[row] = heights[facet, row] if heights[facet, row] > answer[row] else answer[row]
+
+            for line in range(line_counts[n_gaps]):
+                for row in range(n_rows):
+                    low[row], high[row] = -1e30, 1e30
+                for facet in range(n_facets):
+                    room, run = lines[n_gaps, 1, line], 1 / gap_slopes[pattern, facet, 0]
+                    for axis in range(1, n_gaps):
+                        room -= gap_slopes[pattern, facet, axis] * lines[n_gaps, 1 + axis, line]
+                    if run > 0:
+                        for row in range(n_rows):
+                            end = (room - heights[facet, row]) * run
+                            high[row] = end if end < high[row] else high[row]
+                    else:
+                        for row in range(n_rows):
+                            end = (room - heights[facet, row]) * run
+                            low[row] = end if end > low[row] else low[row]
+                weight = lines[n_gaps, 0, line]
+                for row in range(n_rows):
+                    answer[row] += weight * (high[row] - low[row] if high[row] > low[row] else 0.0)

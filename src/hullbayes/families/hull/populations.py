@@ -15,7 +15,7 @@ from hullbayes.storable import register, require, require_shapes
 FEWEST_ROWS_PER_CLASS = 20
 LEAST_SHARE_OF_ROWS = 0.1
 #: A pattern's own densities must win by this many standard errors.
-MARGIN = 1.5
+MARGIN = 2.5
 
 
 @register("own-populations")

@@ -8,13 +8,13 @@ from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.spatial import ConvexHull, QhullError
 from scipy.special import ndtri
 
 from hullbayes.arrays import FloatArray, IntArray
 from hullbayes.compiled import kernel_input
 from hullbayes.families.hull.bodies import spread_points
 from hullbayes.families.hull.kernels import swap_facets
-from hullbayes.geometry import Hull
 
 MOST_FACETS = 40
 MOST_CANDIDATES = 256
@@ -26,12 +26,16 @@ def pruned_hulls(points: FloatArray, least_gain: float) -> list[tuple[float, Flo
     Returns their relative log-volumes and normals. A facet must cut `least_gain` of the volume.
     """
     n_rows, n_columns = points.shape
-    facets = Hull(points).facets
-    if facets is None:
+    try:
+        # The points are few, round and of full rank, and Qhull needs no compiling on a first fit.
+        planes = ConvexHull(points).equations
+    except QhullError:
         return []
-    normals = facets.normals / facets.offsets[:, None]
-    normals = normals[_broadest(normals)]
-    rays = _rays(n_columns, 1024 if n_rows < 400 else 4096)
+    normals = planes[:, :-1] / -planes[:, -1:]
+    normals = normals[
+        _broadest(normals, 512 if n_rows < 400 else 2048)[: min(MOST_CANDIDATES, 30 + n_rows // 2)]
+    ]
+    rays = _rays(n_columns, 512 if n_rows < 400 else 2048)
     cones = kernel_input(_radii(normals.astype(np.float32) @ rays, n_columns) ** n_columns, np.float32)
     return [(np.log(volume), normals[chosen]) for volume, chosen in _prune(cones, n_columns, least_gain)]
 
@@ -48,15 +52,15 @@ def _radii(heights: NDArray[np.float32], n_columns: int) -> NDArray[np.float32]:
     return 1 / np.maximum(heights, np.float32(0.5 / (n_columns + 1)))
 
 
-def _broadest(normals: FloatArray) -> IntArray:
+def _broadest(normals: FloatArray, n_rays: int) -> IntArray:
     """The facets with the largest cones, largest first."""
     n_columns, transposed = normals.shape[1], normals.T.astype(np.float32)
-    rays, volumes = _rays(n_columns, 1024).T, np.zeros(len(normals))
-    for some in np.array_split(rays, 1 + len(normals) // 200):
+    rays, volumes = _rays(n_columns, n_rays).T, np.zeros(len(normals))
+    for some in np.array_split(rays, 1 + len(normals) * n_rays // 200_000):
         heights = some @ transposed
         hit = heights.argmax(axis=1)
         np.add.at(volumes, hit, heights[np.arange(len(hit)), hit].astype(np.float64) ** -n_columns)
-    return np.argsort(-volumes, kind="stable")[: min(MOST_CANDIDATES, np.count_nonzero(volumes))]
+    return np.argsort(-volumes, kind="stable")[: np.count_nonzero(volumes)]
 
 
 def _prune(cones: NDArray[np.float32], n_columns: int, least_gain: float) -> list[tuple[float, IntArray]]:

@@ -8,12 +8,15 @@ from hullbayes.arrays import BoolArray, FloatArray, IntArray
 from hullbayes.families.hull.bodies import Body, Rows
 from hullbayes.families.hull.densities import BodyMixture
 from hullbayes.families.hull.edge import Edge
-from hullbayes.families.hull.shapes import Cloud, Shape, most_rows, shapes_for, without_wild_rows
+from hullbayes.families.hull.shapes import Cloud, Shape, most_rows, shapes_for, without_strays
 
-#: A body with a smaller share than this is not worth its time at prediction.
-LEAST_SHARE = 0.06
-#: How far, in log-likelihood per row, a body may trail the bell and still be cross-validated.
-LARGEST_LAG = 0.15
+#: A body that adds less log-likelihood per row than this is not worth its time at prediction.
+LEAST_GAIN = 0.003
+#: A body is cross-validated only if it promises to come this near, in log-likelihood per row, to the
+#: moment ellipsoid, which suits bell-shaped classes, and to the other bodies so far.
+LAG_BEHIND_MOMENTS, LAG_BEHIND_OTHERS = 0.05, 0.25
+#: The log-likelihood that each of a body's parameters gains on the rows that it was fitted to.
+OPTIMISM = 1.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,13 +45,16 @@ class HeldOutBodies:
         self._candidates: list[_Candidate] = []
         if not shapes_for(len(complete), n_columns):
             return
-        self._complete = complete[without_wild_rows(values[complete])]
-        self._fold_of_complete = np.unique(folds, return_inverse=True)[1][self._complete]
-        self._rows = values[self._complete]
-        self._cloud = Cloud(self._rows)
-        self._fold_clouds = [Cloud(self._rows[self._fold_of_complete != f]) for f in range(len(self._folds))]
-        candidates = map(self._candidate, shapes_for(*self._rows.shape))
-        self._candidates = [candidate for candidate in candidates if candidate is not None]
+        self._rows, self._rows_bell = values[complete], bell[complete]
+        self._row_folds = np.unique(folds, return_inverse=True)[1][complete]
+        self._kept = without_strays(self._rows)
+        self._cloud = Cloud(self._rows[self._kept])
+        self._fold_clouds = [
+            Cloud(self._rows[self._kept & (self._row_folds != fold)]) for fold in range(len(self._folds))
+        ]
+        self._bar = self._rows_bell.mean()
+        for shape in shapes_for(*self._rows.shape):
+            self._consider(shape)
 
     def mix(self) -> tuple[BodyMixture, FloatArray]:
         """The class's mixture, and every row's held-out log-density under it."""
@@ -60,48 +66,57 @@ class HeldOutBodies:
             for log_density, candidate in zip(held_out, self._candidates, strict=True):
                 log_density[members] = candidate.fold_bodies[fold].log_density(rows, candidate.edge)
         ratios = np.exp(np.clip(held_out[:, self._judges] - self._bell[self._judges], -50, 50))
-        kept = np.flatnonzero(_likeliest_shares(ratios) >= LEAST_SHARE)
+        kept, shares = _useful_bodies(ratios)
         chosen = [self._candidates[place] for place in kept]
         mixture = BodyMixture(
             tuple(candidate.body for candidate in chosen),
             tuple(candidate.edge for candidate in chosen),
-            _likeliest_shares(ratios[kept]),
+            shares,
         )
         return mixture, mixture.combine(self._bell, held_out[kept])
 
-    def _candidate(self, shape: Shape) -> _Candidate | None:
-        """The body of this shape, unless the rows are flat or plainly do not have that shape."""
+    def _consider(self, shape: Shape) -> None:
+        """Add the body of this shape, unless the rows are flat or plainly do not have that shape."""
         body = self._cloud.body(shape)
-        if body is None or (shape is not Shape.MOMENT_ELLIPSOID and not self._could_fill(body)):
-            return None
+        if body is None:
+            return
+        bell = np.exp(np.clip(self._rows_bell + body.log_volume, -300, 50))
+        if shape is not Shape.MOMENT_ELLIPSOID and self._promise(body, bell) < self._bar:
+            return
         fold_bodies, gauges = [], np.empty(len(self._rows))
         for fold, cloud in enumerate(self._fold_clouds):
             # Equal volumes make the gauges of different folds comparable.
             fold_body = cloud.body(shape, body.log_volume)
             if fold_body is None:
-                return None
+                return
             fold_bodies.append(fold_body)
-            gauges[self._fold_of_complete == fold] = fold_body.gauges(
-                self._rows[self._fold_of_complete == fold]
-            )
-        bell = np.exp(np.minimum(self._bell[self._complete] + body.log_volume, 50))
-        return _Candidate(body, Edge.fit(gauges, bell, self._rows.shape[1]), fold_bodies)
+            gauges[self._row_folds == fold] = fold_body.gauges(self._rows[self._row_folds == fold])
+        edge, fit = Edge.fit(gauges, bell, self._rows.shape[1])
+        lag = LAG_BEHIND_MOMENTS if shape is Shape.MOMENT_ELLIPSOID else LAG_BEHIND_OTHERS
+        self._bar = max(self._bar, fit - body.log_volume - lag)
+        self._candidates.append(_Candidate(body, edge, fold_bodies))
 
-    def _could_fill(self, body: Body) -> bool:
-        """Whether a uniform density on the body rivals the bell, by Akaike's criterion."""
+    def _promise(self, body: Body, bell: FloatArray) -> float:
+        """Roughly the held-out log-likelihood per row of a uniform density on the body, with strays."""
         n_rows, n_columns = self._rows.shape
-        log_volume = body.log_volume + n_columns * np.log(body.gauges(self._rows).max())
-        return bool(
-            -log_volume - body.n_parameters / n_rows > self._bell[self._complete].mean() - LARGEST_LAG
-        )
+        gauges = body.gauges(self._rows)
+        size, stray_share = gauges[self._kept].max(), 1 - self._kept.sum() / (n_rows + 1)
+        densities = (1 - stray_share) * (gauges <= size) / size**n_columns + stray_share * bell
+        return float(np.log(densities).mean() - body.log_volume - OPTIMISM * body.n_parameters / n_rows)
 
 
-def _likeliest_shares(ratios: FloatArray) -> FloatArray:
-    """The bodies' shares by EM, from their (bodies, n) densities relative to the bell's."""
+def _useful_bodies(ratios: FloatArray) -> tuple[IntArray, FloatArray]:
+    """The bodies worth keeping and their shares, from their (bodies, n) densities relative to the bell's."""
     ratios = np.vstack([ratios, np.ones(ratios.shape[1])])
-    shares = np.full(len(ratios), 1 / len(ratios))
-    for _ in range(40):
-        shares *= ratios @ (1 / (shares @ ratios))
-        shares[-1] += 0.3  # A fraction of a row keeps the tails alive.
-        shares /= shares.sum()
-    return shares[:-1]
+    kept, shares = np.arange(len(ratios)), np.full(len(ratios), 1 / len(ratios))
+    while len(kept) > 1:
+        for _ in range(30):  # EM, in which a fraction of a row keeps the bell's tails alive.
+            shares *= ratios @ (1 / (shares @ ratios))
+            shares[-1] += 0.3
+            shares /= shares.sum()
+        others = shares * (1 - np.eye(len(shares)))[:-1]
+        without = np.log(others / others.sum(axis=1, keepdims=True) @ ratios).mean(axis=1)
+        if np.log(shares @ ratios).mean() - without.max() >= LEAST_GAIN:
+            break
+        kept, shares, ratios = (np.delete(part, without.argmax(), 0) for part in (kept, shares, ratios))
+    return kept[:-1], shares[:-1]

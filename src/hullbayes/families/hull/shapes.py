@@ -4,6 +4,7 @@ from enum import Enum, auto
 from functools import cached_property
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from hullbayes.arrays import BoolArray, FloatArray
 from hullbayes.compiled import kernel_input
@@ -21,7 +22,10 @@ class Shape(Enum):
 
 #: The log-likelihood that each of a facet's d numbers must earn.
 FACET_PRICES = {Shape.COARSE_POLYTOPE: 2.5, Shape.FINE_POLYTOPE: 0.7}
+ROWS_FOR_FINE_POLYTOPES = 150
 MOST_ENCLOSED_COLUMNS = 12
+#: A row's isolation is its distance to the last of this many nearest rows.
+NEIGHBOURS = 6
 
 
 def shapes_for(n_rows: int, n_columns: int) -> list[Shape]:
@@ -31,8 +35,8 @@ def shapes_for(n_rows: int, n_columns: int) -> list[Shape]:
         shapes.append(Shape.MOMENT_ELLIPSOID)
     if 0 < n_columns <= MOST_ENCLOSED_COLUMNS and n_rows >= n_columns * (n_columns + 3) + 10:
         shapes.append(Shape.ENCLOSING_ELLIPSOID)
-        if 2 <= n_columns <= MOST_POLYTOPE_COLUMNS:
-            shapes += FACET_PRICES
+    if 2 <= n_columns <= MOST_POLYTOPE_COLUMNS and n_rows >= 12 * n_columns:
+        shapes += FACET_PRICES if n_rows >= ROWS_FOR_FINE_POLYTOPES else [Shape.COARSE_POLYTOPE]
     return shapes
 
 
@@ -41,26 +45,25 @@ def most_rows(n_columns: int) -> int:
     return {4: 8000, 5: 3000}.get(n_columns, 20_000)
 
 
-def without_wild_rows(rows: FloatArray) -> BoolArray:
-    """Which rows could come from one convex body, given the spread of the others.
+def without_strays(rows: FloatArray) -> BoolArray:
+    """Which rows lie among others. One mistyped or mislabelled row would stretch a hull without limit.
 
-    No point of a convex body lies more than sqrt(d (d + 2)) standard deviations from its mean
-    (Kannan, Lovasz and Simonovits, 1995).
+    A true corner may be dropped too, which does little harm: pruning the hull puts corners back.
     """
     n_rows, n_columns = rows.shape
-    limit = 1.3 * np.sqrt(n_columns * (n_columns + 2))
-    # Quantiles come first, because several wild rows can hide each other in a covariance.
+    # Quantiles come first, because wild values distort the covariance in which distances are measured.
     low, middle, high = np.sort(rows, axis=0)[[n_rows // 10, n_rows // 2, -1 - n_rows // 10]]
-    kept = ((np.abs(rows - middle) <= max(limit / 2, 2) * (high - low)) | (high == low)).all(axis=1)
-    for _ in range(4):
-        cloud = Cloud(rows[kept])
-        if cloud.flat:
-            break
-        squared = (cloud.points**2).sum(axis=1)
-        wild = squared > limit**2 * (1 - squared / cloud.n_rows)  # As if the row were left out.
-        if not wild.any():
-            break
-        kept[np.flatnonzero(kept)[wild]] = False
+    kept = ((np.abs(rows - middle) <= 2.5 * (high - low)) | (high == low)).all(axis=1)
+    cloud = Cloud(rows[kept])
+    if cloud.flat:
+        return kept
+    if n_columns <= MOST_POLYTOPE_COLUMNS:
+        isolation = KDTree(cloud.points).query(cloud.points, [NEIGHBOURS + 1])[0][:, 0]
+        limit = 1 + 3.4 / n_columns  # About a tenth of the typical density.
+    else:
+        isolation, limit = np.linalg.norm(cloud.points, axis=1), 2.5
+    if (typical := np.median(isolation)) > 1e-9:
+        kept[kept] = isolation <= limit * typical
     return kept
 
 
@@ -130,4 +133,6 @@ class Cloud:
 
     @cached_property
     def _pruned_hulls(self) -> list[tuple[float, FloatArray]]:
-        return pruned_hulls(self.points, min(FACET_PRICES.values()) * self.n_columns / self.n_rows)
+        finest = Shape.FINE_POLYTOPE if self.n_rows >= ROWS_FOR_FINE_POLYTOPES / 2 else Shape.COARSE_POLYTOPE
+        price = min(FACET_PRICES[finest], 1.5)
+        return pruned_hulls(self.points, price * self.n_columns / self.n_rows)

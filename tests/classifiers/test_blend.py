@@ -7,6 +7,7 @@ from scipy.special import expit, logsumexp
 
 from hullbayes import BayesClassifier
 from hullbayes.classifiers.blend.weights import learn_weights
+from hullbayes.classifiers.copies import copied_rows
 
 
 @pytest.fixture
@@ -96,3 +97,16 @@ def test_small_awkward_tables_get_probabilities(seed):
     found = model.assess(X * rng.choice([1, 1e30]))
     assert_allclose(found.probabilities.sum(axis=1), 1)
     assert ((found.typicality >= 0) & (found.typicality <= 1)).all()
+
+
+@pytest.mark.parametrize("jitter", [0, 0.01])
+def test_repeated_rows_do_not_make_it_trust_its_memory(rng, jitter):
+    X, y = rng.normal(size=(600, 4)), rng.integers(2, size=600)
+    subjects = np.repeat(np.arange(100), 3)
+    repeated = X[subjects] + jitter * rng.normal(size=(300, 4))
+    model = BayesClassifier().fit(repeated, y[subjects], groups=subjects if jitter else None)
+    assert np.abs(model.predict_proba(X[100:]) - 0.5).mean() < 0.12
+
+
+def test_coarse_measurements_are_not_taken_for_copies(rng):
+    assert copied_rows(rng.integers(5, size=(500, 4)).astype(float), rng.integers(2, size=500)) is None

@@ -8,7 +8,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import softmax
 
 from hullbayes.families import NAMED, Gamma, Gaussian, TrainingSet, fit_any_columns
-from hullbayes.families.base import stratified_folds
 from hullbayes.families.kernel import Kernel
 from hullbayes.families.logistic import Logistic
 from hullbayes.families.trees import Trees
@@ -137,7 +136,8 @@ def test_held_out_scores_do_not_know_their_own_labels(name):
     accuracies = []
     for seed in range(3):
         labels = np.random.default_rng(seed).permutation(200) % 2
-        _, held_out = FAMILIES[name].cross_fit(TrainingSet(values, labels, 2), stratified_folds(labels, 5, 0))
+        training = TrainingSet(values, labels, 2)
+        _, held_out = FAMILIES[name].cross_fit(training, training.folds(5))
         accuracies.append((held_out.argmax(axis=1) == labels).mean())
     assert np.mean(accuracies) < 0.57
 

@@ -37,9 +37,13 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """The one thing in which the presets differ."""
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Learn the classes from labelled rows, using every observed value."""
-        training, columns, classes = encode_training(X, y, self.categorical)
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Learn the classes from labelled rows, using every observed value.
+
+        Rows with the same entry in `groups` are repeated measurements of one subject. They are held out
+        together wherever the model tests itself, so that recognising a subject earns nothing.
+        """
+        training, columns, classes = encode_training(X, y, self.categorical, groups)
         priors = resolve_priors(self.priors, classes, training.counts)
         costs = resolve_costs(self.costs, classes)
         return self.adopt(self.learn_rule(training, columns, classes, priors, costs))

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hullbayes.arrays import BoolArray, FloatArray, IntArray
+from hullbayes.classifiers.copies import copied_rows
 from hullbayes.errors import InputError, suggestion
 from hullbayes.families import TrainingSet
 from hullbayes.storable import register, require
@@ -75,7 +76,7 @@ class Columns:
 
 
 def encode_training(
-    X: Any, y: Any, categorical: ColumnKeys = None
+    X: Any, y: Any, categorical: ColumnKeys = None, groups: Any = None
 ) -> tuple[TrainingSet, Columns, tuple[Label, ...]]:
     """The training set, with the columns and sorted classes that its codes refer to."""
     given_names, cells = _split(X)
@@ -92,7 +93,9 @@ def encode_training(
         f"There are {len(classes)} classes and {columns.n_levels.count(0)} numeric columns, but classes "
         f"times columns squared may be at most {MAX_COVARIANCE_CELLS:,}. Use fewer columns.",
     )
-    return TrainingSet(values, labels, len(classes), columns.n_levels, names), columns, classes
+    subjects = copied_rows(values, labels) if groups is None else encode_codes(groups, "group")[1]
+    require(subjects is None or len(subjects) == len(labels), "`groups` must have one entry per row.")
+    return TrainingSet(values, labels, len(classes), columns.n_levels, names, subjects), columns, classes
 
 
 def encode_labels(y: Any) -> tuple[tuple[Label, ...], IntArray]:

@@ -6,16 +6,15 @@ from typing import Any
 import numpy as np
 from joblib import Parallel, delayed
 
-from hullbayes.arrays import BoolArray, FloatArray, IntArray
+from hullbayes.arrays import BoolArray, FloatArray
 from hullbayes.classifiers.base import Classifier
-from hullbayes.classifiers.columns import Columns, encode_codes, encode_training
+from hullbayes.classifiers.columns import Columns, encode_training
 from hullbayes.classifiers.hull import HullClassifier
 from hullbayes.classifiers.peers import PEERS, peer_probabilities
 from hullbayes.classifiers.presets import BayesClassifier, GaussianClassifier
 from hullbayes.classifiers.results import Evaluation, Judge
 from hullbayes.decision import Costs, Priors, resolve_costs, resolve_priors
 from hullbayes.families import TrainingSet
-from hullbayes.families.base import stratified_folds
 from hullbayes.progress import with_progress
 from hullbayes.storable import require
 
@@ -44,14 +43,18 @@ def evaluate(
     such as repeated measurements of one subject, share a fold and count as one in standard errors.
     """
     model = BayesClassifier(random_state=seed) if model is None else model
-    training, columns, classes = encode_training(X, y, model.categorical)
+    training, columns, classes = encode_training(X, y, model.categorical, groups)
     require(len(classes) > 1, "Every row has the same label, so there is nothing to evaluate.")
     priors = model.priors if priors is None else priors
     resolved_priors = resolve_priors(priors, classes, training.counts)
     resolved_costs = resolve_costs(model.costs if costs is None else costs, classes)
-    subjects = np.arange(len(training.labels)) if groups is None else encode_codes(groups, "group")[1]
-    require(len(subjects) == len(training.labels), "`groups` must have one entry per row.")
-    assigned = _assign_folds(training.labels, subjects, folds, seed)
+    subjects = np.arange(len(training.labels)) if training.subjects is None else training.subjects
+    n_subjects = subjects.max() + 1
+    require(
+        isinstance(folds, int | np.integer) and 2 <= folds <= n_subjects,
+        f"Cannot make {folds} folds from {n_subjects} rows or groups. Ask for 2 to {n_subjects}.",
+    )
+    assigned = training.folds(folds, seed)
 
     ours = {_name(model): model}
     if compare:
@@ -88,19 +91,6 @@ def _name(model: Classifier) -> str:
         family = model.family
         return "blend" if family == "auto" else getattr(family, "name", str(family))
     return type(model).__name__.removesuffix("Classifier").lower()
-
-
-def _assign_folds(labels: IntArray, subjects: IntArray, n_folds: int, seed: int) -> IntArray:
-    """Deal out whole subjects, stratified by the rarest class that each one has."""
-    n_subjects = subjects.max() + 1
-    require(
-        isinstance(n_folds, int | np.integer) and 2 <= n_folds <= n_subjects,
-        f"Cannot make {n_folds} folds from {n_subjects} rows or groups. Ask for 2 to {n_subjects}.",
-    )
-    rarity = np.bincount(labels).argsort(kind="stable").argsort()
-    strata = np.full(n_subjects, len(rarity))
-    np.minimum.at(strata, subjects, rarity[labels])
-    return stratified_folds(strata, n_folds, seed)[subjects]
 
 
 def _predict_fold(

@@ -15,7 +15,7 @@ from scipy.special import log_ndtr
 
 from hullbayes.arrays import BoolArray, FloatArray, IntArray
 from hullbayes.families import TrainingSet
-from hullbayes.families.base import count_observed, stratified_folds
+from hullbayes.families.base import count_observed
 from hullbayes.families.categorical import level_counts
 from hullbayes.families.elliptical import Ellipsoids, fit_moments, held_out_moments, usual_pooling
 from hullbayes.geometry.patterns import PatternCache, group_by_pattern
@@ -38,16 +38,18 @@ class Typicality:
 
     values: FloatArray
     labels: IntArray
+    folds: IntArray
     n_classes: int
     n_levels: tuple[int, ...]
 
     def __post_init__(self) -> None:
-        n_rows = require_shapes(self, labels="rows")["rows"]
+        n_rows = require_shapes(self, labels="rows", folds="rows")["rows"]
         require(
             n_rows > 0 and self.values.shape == (n_rows, len(self.n_levels)),
             "Reference rows differ in shape.",
         )
-        require(self.labels.dtype == np.int64, "Reference labels must be whole numbers.")
+        require(self.labels.dtype == self.folds.dtype == np.int64, "Reference labels must be whole numbers.")
+        require((self.folds >= 0) & (self.folds < _FOLDS), "A reference fold is out of range.")
         require((self.labels >= 0) & (self.labels < self.n_classes), "A reference label is out of range.")
         require(
             min(self.n_levels) >= 0 and not (np.abs(self.values) > 1e100).any(), "A reference row is invalid."
@@ -60,7 +62,7 @@ class Typicality:
     def fit(cls, training: TrainingSet) -> "Typicality":
         per_class = min(_ROWS_PER_CLASS, max(_ROWS_IN_ALL // training.n_classes, 200))
         kept = training.subsample(per_class * training.n_classes)
-        return cls(kept.values.copy(), kept.labels, kept.n_classes, kept.n_levels)
+        return cls(kept.values.copy(), kept.labels, kept.folds(_FOLDS), kept.n_classes, kept.n_levels)
 
     def p_values(self, values: FloatArray, absent: BoolArray) -> FloatArray:
         """The (n, K) share of each class's rows that would be at least as unusual; 1 for an empty row."""
@@ -110,7 +112,7 @@ class Typicality:
     @cached_property
     def _model(self) -> "_ScoreModel":
         training = TrainingSet(self.values, self.labels, self.n_classes, self.n_levels)
-        return _ScoreModel(training)
+        return _ScoreModel(training, self.folds)
 
     @cached_property
     def _references(self) -> PatternCache[list[FloatArray]]:
@@ -158,9 +160,8 @@ class Typicality:
 class _ScoreModel:
     """The score's parameters for each class: from all rows first, then without each fold in turn."""
 
-    def __init__(self, training: TrainingSet) -> None:
+    def __init__(self, training: TrainingSet, folds: IntArray) -> None:
         self._n_classes = training.n_classes
-        folds = stratified_folds(training.labels, _FOLDS, seed=0)
         self._held_out_components = (folds + 1) * training.n_classes + training.labels
         self._numeric = np.flatnonzero(np.array(training.n_levels) == 0)
         self._rows_behind = np.maximum(training.counts - 1.0, 1.0)

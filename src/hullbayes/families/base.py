@@ -47,7 +47,8 @@ class TrainingSet:
     `values` is (n, d) with NaN for a gap, and `labels` is (n,) with codes below `n_classes`. A class
     may have no rows, and may never have observed a column. `n_levels` gives each column's number of
     categories: 0, the default, marks a numeric column, and a categorical one holds level codes.
-    At prediction, a code equal to `n_levels` is a level that training never saw.
+    At prediction, a code equal to `n_levels` is a level that training never saw. Rows with the
+    same code in `subjects` are repeated measurements, and must be held out together.
     """
 
     values: FloatArray
@@ -55,6 +56,7 @@ class TrainingSet:
     n_classes: int
     n_levels: tuple[int, ...] = ()
     column_names: tuple[str, ...] = ()
+    subjects: IntArray | None = None
 
     def __post_init__(self) -> None:
         n_columns = self.values.shape[1]
@@ -98,6 +100,15 @@ class TrainingSet:
         """The values of each class's rows."""
         return [self.values[self.labels == label] for label in range(self.n_classes)]
 
+    def folds(self, n_folds: int, seed: int = 0) -> IntArray:
+        """A fold for each row. Whole subjects are dealt out, evenly by the rarest class that each has."""
+        if self.subjects is None:
+            return stratified_folds(self.labels, n_folds, seed)
+        distinct, subjects = np.unique(self.subjects, return_inverse=True)
+        strata = np.full(len(distinct), self.n_classes)
+        np.minimum.at(strata, subjects, self.counts.argsort(kind="stable").argsort()[self.labels])
+        return stratified_folds(strata, n_folds, seed)[subjects]
+
     def subsample(self, n_rows: int) -> Self:
         """About `n_rows` rows at most: a fixed random choice that spares the small classes."""
         if len(self.labels) <= n_rows:
@@ -108,7 +119,8 @@ class TrainingSet:
         """The chosen rows."""
         if chosen.dtype == bool and chosen.all():
             return self
-        return replace(self, values=self.values[chosen], labels=self.labels[chosen])
+        subjects = None if self.subjects is None else self.subjects[chosen]
+        return replace(self, values=self.values[chosen], labels=self.labels[chosen], subjects=subjects)
 
     def columns(self, chosen: IntArray) -> Self:
         """The columns at the chosen positions."""

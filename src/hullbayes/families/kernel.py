@@ -83,8 +83,10 @@ class Kernel(Family):
     def fit(self, training: TrainingSet) -> KernelDensities:
         return self._on_every_row(training.subsample(MOST_CENTRES))[0]
 
-    def cross_fit(self, training: TrainingSet, folds: IntArray) -> tuple[KernelDensities, FloatArray]:
-        """Each row is left out alone, so `folds` is not needed. The cost is quadratic in the rows."""
+    def cross_fit(self, training: TrainingSet, folds: IntArray) -> tuple[Densities, FloatArray]:
+        """Each row is left out alone, unless subjects repeat. The cost is quadratic in the rows."""
+        if training.subjects is not None:
+            return super().cross_fit(training, folds)
         fitted, rows = self._on_every_row(training)
         own_centres = np.full(len(folds), -1)
         own_centres[rows] = np.arange(len(rows))

@@ -45,11 +45,15 @@ class Logistic(Family):
     """Logistic regression with a standard normal prior on each standardised coefficient."""
 
     def fit(self, training: TrainingSet) -> LogisticDensities:
-        training = training.subsample(_MOST_ROWS)
-        return self.cross_fit(training, training.labels)[0]
+        return self._fit_and_leave_out(training.subsample(_MOST_ROWS))[0]
 
-    def cross_fit(self, training: TrainingSet, folds: IntArray) -> tuple[LogisticDensities, FloatArray]:
-        """Each row is left out alone, by one Newton step from the full fit, so `folds` is not needed."""
+    def cross_fit(self, training: TrainingSet, folds: IntArray) -> tuple[Densities, FloatArray]:
+        """Each row is left out alone, by one Newton step from the full fit, unless subjects repeat."""
+        if training.subjects is not None:
+            return super().cross_fit(training, folds)
+        return self._fit_and_leave_out(training)
+
+    def _fit_and_leave_out(self, training: TrainingSet) -> tuple[LogisticDensities, FloatArray]:
         require(training.n_classes == 2, "The logistic family compares exactly two classes.")
         together = replace(training, labels=np.zeros_like(training.labels), n_classes=1)
         moments = fit_moments(together, np.inf, tolerance=0.1)

@@ -16,6 +16,8 @@ from hullbayes.families.warp import Warp, normal_scores, shifted_logs
 
 # With more columns, nearly every row is a vertex and hulls do not earn their cost.
 _MOST_HULL_COLUMNS = 5
+# A full covariance costs the cube of the columns, so very wide tables get one set of them.
+_MOST_WARPED_COLUMNS = 200
 _MOST_LOCATION_CELLS = 12
 _LEAST_ROWS_PER_CELL = 10
 
@@ -56,7 +58,7 @@ def candidates(training: TrainingSet, seed: int) -> Iterator[Candidate]:
     logs, scores = shifted_logs(training.columns(numeric)), normal_scores(training.columns(numeric))
     names = tuple(variant.name for variant in VARIANTS)
     yield Candidate(Bells(), numeric, names, 0.04)
-    for warp in (logs, scores):
+    for warp in (logs, scores) if numeric.size <= _MOST_WARPED_COLUMNS else ():
         yield Candidate(Bells(), numeric, tuple(f"skewed {name}" for name in names), 0.04, warp=warp)
     if training.n_classes == 2:
         yield Candidate(Logistic(), numeric, ("logistic",), 0.04, warp=logs)

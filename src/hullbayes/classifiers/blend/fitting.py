@@ -7,7 +7,6 @@ from hullbayes.classifiers.blend.candidates import Candidate, candidates
 from hullbayes.classifiers.blend.scorer import BlendScorer, Member, tempered_scores
 from hullbayes.classifiers.blend.weights import learn_weights
 from hullbayes.families import Densities, TrainingSet
-from hullbayes.families.base import stratified_folds
 from hullbayes.families.bells import BellDensities
 from hullbayes.missing import PatternModel, sample_by_class
 
@@ -28,9 +27,7 @@ def fit_blend(training: TrainingSet, informative_gaps: bool, seed: int) -> Blend
     rows = sample_by_class(np.arange(n_rows), training.labels, limit)
     sample = training if len(rows) == n_rows else training.rows(rows)
     # More folds make the held-out fits more like the final one, which matters on small tables.
-    folds = stratified_folds(
-        sample.labels, 10 if sample.values.size < 5000 else 5 if len(rows) < 5000 else 3, seed
-    )
+    folds = sample.folds(10 if sample.values.size < 5000 else 5 if sample.values.size < 30_000 else 3, seed)
 
     tried = list(candidates(sample, seed))
     fits = [candidate.family.cross_fit(candidate.view(sample), folds) for candidate in tried]
@@ -42,8 +39,10 @@ def fit_blend(training: TrainingSet, informative_gaps: bool, seed: int) -> Blend
         patterns, held_out = PatternModel.cross_fit(training.values, training.labels, n_classes)
         pattern_scores[0] = held_out[rows].T
 
-    # A class's only row cannot be predicted from the others, and would just make every family timid.
-    telling = np.flatnonzero(sample.counts[sample.labels] > 1)
+    # A class within one fold cannot be predicted from the others, and would just make every family timid.
+    in_fold = np.zeros((n_classes, folds.max() + 1), bool)
+    in_fold[sample.labels, folds] = True
+    telling = np.flatnonzero(in_fold.sum(axis=1)[sample.labels] > 1)
     weights = learn_weights(
         np.concatenate([*scores, pattern_scores]).take(telling, axis=2),
         sample.labels[telling],

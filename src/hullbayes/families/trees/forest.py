@@ -100,8 +100,10 @@ class Trees(Family):
     def fit(self, training: TrainingSet) -> TreeDensities:
         return self._grow(training.subsample(_MOST_ROWS))[0]
 
-    def cross_fit(self, training: TrainingSet, folds: IntArray) -> tuple[TreeDensities, FloatArray]:
-        """Each row is scored by the trees that did not see it, so `folds` is not needed."""
+    def cross_fit(self, training: TrainingSet, folds: IntArray) -> tuple[Densities, FloatArray]:
+        """Each row is scored by the trees that did not see it, unless subjects repeat."""
+        if training.subjects is not None:
+            return super().cross_fit(training, folds)
         fitted, seen = self._grow(training)
         return fitted, fitted.log_density_from(training.values, ~seen)
 

@@ -1,0 +1,41 @@
+"""Noticing rows that were copied, by oversampling or a careless join."""
+
+import numpy as np
+
+from hullbayes.arrays import FloatArray, IntArray
+
+_LEAST_COPIED_SHARE = 0.05
+# Correlated columns coincide more often than independent ones, so chance is given this much room.
+_MARGIN = 5
+
+
+def copied_rows(values: FloatArray, labels: IntArray) -> IntArray | None:
+    """A code for each distinct row, if many rows are equal and chance cannot explain it; otherwise None.
+
+    A copy predicts its twin perfectly, so a model that held out one without the other would learn to
+    trust its memory. Coarse measurements coincide honestly, and are left alone.
+    """
+    keys = _fingerprints([*values.T, labels])
+    n_copies = _n_repeats(keys)
+    if n_copies <= _LEAST_COPIED_SHARE * len(keys):
+        return None
+    # Shuffling each column within its class shows how many rows would be equal by chance.
+    rng = np.random.default_rng(0)
+    shuffled = [column[np.lexsort([rng.random(len(keys)), labels])] for column in values.T]
+    if n_copies < _MARGIN * _n_repeats(_fingerprints([*shuffled, np.sort(labels)])):
+        return None
+    return np.unique(keys, return_inverse=True)[1]
+
+
+def _fingerprints(columns: list[FloatArray | IntArray]) -> IntArray:
+    keys = np.zeros(len(columns[0]), np.int64)
+    for column in columns:
+        bits = np.where(column == column, column + 0.0, np.inf).view(np.int64)
+        keys = (keys ^ bits ^ (bits >> 32)) * 0x2545F4914F6CDD1D
+        keys ^= keys >> 29
+    return keys
+
+
+def _n_repeats(keys: IntArray) -> int:
+    ordered = np.sort(keys)
+    return int(np.count_nonzero(ordered[1:] == ordered[:-1]))

@@ -78,6 +78,16 @@ def test_a_categorical_column_can_be_an_axis(ax):
     assert [shading_at(ax, x, 0)[0] for x in (0, 0.45, 0.55, 1)] == [0, 0, 1, 1]
 
 
+def test_a_decision_map_across_180_degrees_is_whole(ax):
+    X, y = two_classes()
+    X = pd.DataFrame({"lon": (X.u / 2 - 0.5 + 360) % 360 - 180, "lat": X.v})
+    model = GaussianClassifier("pooled").fit(X, y)
+    plots.plot_decisions(model, X, y, ax=ax)
+    assert np.ptp(ax.get_xlim()) < 10
+    called = model.predict(pd.DataFrame({"lon": [179.5, -179.5], "lat": 0.0})).tolist()
+    assert [shading_at(ax, x, 0)[0] for x in (179.5, 180.5)] == called == [0, 1]
+
+
 def test_a_model_of_one_column_gets_a_strip(ax):
     X, y = two_classes()
     plots.plot_decisions(GaussianClassifier().fit(X[["u"]], y), X[["u"]], y, ax=ax)

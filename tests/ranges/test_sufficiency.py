@@ -37,6 +37,7 @@ def test_the_correction_is_withheld_when_its_assumptions_plainly_fail(draw):
         (simulation.gaussian, "crowd towards the centre"),
         (simulation.track, "not independent"),
         (lambda rng, n: rng.integers(5, size=(n, 2)), "repeat the same values"),
+        (lambda rng, n: [0, 5, 2, 0, 3, 5, 1], "repeat the same values"),
     ],
 )
 def test_the_reason_names_the_failure(draw, reason):

@@ -15,7 +15,7 @@ INK, MUTED, FAINT = "#1f2933", "#5f6b76", "#e9edf0"
 
 # Okabe and Ito's palette without its yellow, which fades on white. Markers differ too, and the two
 # lists have coprime lengths, so 56 classes pass before a pair repeats.
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#3d3d3d")
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#3d3d3d", "#56b4e9")
 _MARKERS = ("o", "^", "s", "D", "v", "P", "X", "*")
 
 _MOST_LEGEND_ENTRIES = 18

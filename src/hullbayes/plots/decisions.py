@@ -11,6 +11,7 @@ from hullbayes.geometry import Hull
 from hullbayes.plots.canvas import add_legend, colour, key, label_categories, prepare
 from hullbayes.plots.scatter import draw_outline, draw_rows, frame_around, two_positions
 from hullbayes.plots.separation import separating_columns
+from hullbayes.ranges.geography import find_degree_columns
 from hullbayes.storable import require
 
 if TYPE_CHECKING:
@@ -48,6 +49,8 @@ def plot_decisions(
     ax = prepare(ax, "Decision map", *(names[column] for column in plane))
     points = np.zeros((len(values), 2))
     points[:, : len(plane)] = values[:, plane]
+    wrapped = _wrapped_longitude(points, [names[column] for column in plane])
+    points[:, wrapped] %= 360
     frame = frame_around(points)
     # A model of one column is drawn as if a second column had a single, nameless level.
     axis_levels = [*(levels[column] for column in plane), ("",)][:2]
@@ -59,7 +62,7 @@ def plot_decisions(
                 axis, categories, width=max(5, min(23, 56 // len(categories))) if side == 0 else 23
             )
 
-    picture = _decision_picture(rule, plane, frame, [len(categories) for categories in axis_levels])
+    picture = _decision_picture(rule, plane, frame, [len(categories) for categories in axis_levels], wrapped)
     (left, bottom), (right, top) = frame
     ax.imshow(picture, extent=(left, right, bottom, top), origin="lower", aspect="auto", zorder=0)
     rows = [points[labels == index] for index in range(len(rule.classes))]
@@ -72,18 +75,28 @@ def plot_decisions(
     return ax
 
 
+def _wrapped_longitude(points: FloatArray, names: Sequence[str]) -> list[int]:
+    """The axis, if any, whose longitudes lie either side of 180 degrees and are whole only from 0 to 360."""
+    if (place := find_degree_columns(names)) is None:
+        return []
+    longitudes = points[~np.isnan(points[:, place[0]]), place[0]]
+    straddles = longitudes.size and np.ptp(longitudes % 360) < 180 < np.ptp(longitudes) <= 360
+    return [place[0]] if straddles else []
+
+
 def _decision_picture(
-    rule: "Rule", plane: Sequence[int], frame: FloatArray, n_levels: list[int]
+    rule: "Rule", plane: Sequence[int], frame: FloatArray, n_levels: list[int], wrapped: list[int]
 ) -> FloatArray:
     """An RGB image of the frame. The model is asked on a coarse grid, and its answers are interpolated."""
     from matplotlib.colors import to_rgb
-    from scipy.ndimage import gaussian_filter
+    from scipy.ndimage import gaussian_filter, maximum_filter, minimum_filter
 
     steps = [
         np.arange(count, dtype=float) if count else np.linspace(low, high, _GRID_STEPS)
         for (low, high), count in zip(frame.T, n_levels, strict=True)
     ]
     grid = np.stack(np.meshgrid(*steps), axis=-1)
+    grid[..., wrapped] = (grid[..., wrapped] + 180) % 360 - 180
     queries = np.full((grid.size // 2, len(rule.columns.names)), np.nan)
     queries[:, plane] = grid.reshape(-1, 2)[:, : len(plane)]
     absent = np.isnan(queries[0])
@@ -100,7 +113,10 @@ def _decision_picture(
     )
     typical = up @ smooth @ across.T > np.log(_ATYPICAL)
     colours = np.array([to_rgb(colour(index)) for index in range(len(rule.classes))])
-    return 1 - (1 - colours[cheapest]) * np.where(typical, _TYPICAL_OPACITY, _ATYPICAL_OPACITY)[..., None]
+    opacity = np.where(typical, _TYPICAL_OPACITY, _ATYPICAL_OPACITY)
+    # A white line parts classes whose tints are alike.
+    opacity[maximum_filter(cheapest, 3) != minimum_filter(cheapest, 3)] = 0
+    return 1 - (1 - colours[cheapest]) * opacity[..., None]
 
 
 def _interpolation(n_steps: int, is_categorical: bool) -> FloatArray:

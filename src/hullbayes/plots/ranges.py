@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from hullbayes.geometry import Hull
-from hullbayes.plots.canvas import FAINT, add_legend, colour, key, label_categories, marker, prepare
+from hullbayes.plots.canvas import FAINT, add_legend, colour, key, label_categories, marker, prepare, shown
 from hullbayes.plots.scatter import draw_outline, draw_rows, frame_around, two_positions
 from hullbayes.ranges import Growth, Ranges
 
@@ -81,6 +81,7 @@ def plot_growth(ranges: Ranges, growth: Sequence[Growth] | None = None, ax: "Axe
         [key(index, linestyle="-") for index in drawn],
         [ranges.names[index] for index in drawn],
         note if drawn else "Every group is flat, so none has a size.",
+        *([] if unit else [shown(f"Unit: {ranges.unit}", 59)]),
     )
     return ax
 

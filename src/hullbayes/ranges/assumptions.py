@@ -11,6 +11,7 @@ from hullbayes.arrays import FloatArray
 from hullbayes.geometry import Hull
 
 DEPENDENT = "the rows are not independent, since each tends to lie near the one before"
+REPEATED = "the rows are not uniform, since many repeat the same values"
 
 # Together the checks wrongly object to about 2% of independent uniform samples.
 _SERIAL_LEVEL, _RADIAL_LEVEL, _PATCH_LEVEL = 0.003, 0.01, 0.005
@@ -46,7 +47,7 @@ def find_unevenness(hull: Hull, interior: FloatArray) -> str | None:
         interior = interior[rng.choice(len(interior), _MOST_ROWS, replace=False)]
     repeats = len(interior) - len(np.unique(interior, axis=0))
     if repeats > max(2, _MOST_REPEATED_SHARE * len(interior)):
-        return "the rows are not uniform, since many repeat the same values"
+        return REPEATED
     return _find_radial_trend(hull, interior) or _find_patches(hull, interior, rng)
 
 

@@ -12,7 +12,7 @@ from scipy import special
 
 from hullbayes.arrays import BoolArray, FloatArray
 from hullbayes.geometry import Hull
-from hullbayes.ranges.assumptions import find_dependence, find_unevenness
+from hullbayes.ranges.assumptions import REPEATED, find_dependence, find_unevenness
 from hullbayes.ranges.group import Group
 
 _TAILS = np.array([0.025, 0.975])
@@ -47,6 +47,8 @@ def judge_rows(group: Group, percent: float, hull: Hull) -> Sufficiency:
         return judged._replace(withheld="the hull is flat")
     if len(interior) < _FEWEST_INSIDE:
         return judged._replace(withheld="too few rows lie inside the hull, as nearly all are its corners")
+    if 2 * n_lone_vertices < len(hull.vertices):
+        return judged._replace(withheld=REPEATED)
     if withheld := find_dependence(group.points) or find_unevenness(hull, interior):
         return judged._replace(withheld=withheld)
 

@@ -55,15 +55,13 @@ def describe_atypical(section: Section, findings: Findings, row_numbers: Sequenc
     rows = np.lexsort([typicality, ~suspect])[: min(n_unusual, _MOST_ROWS)]
     listed = []
     for row, surprises in zip(rows, findings.surprises(rows), strict=True):
-        nearest = evaluation.typicality[row].argmax()
+        likeliest = evaluation.classes[evaluation.probabilities[row].argmax()]
         listed.append(
             [
                 f"{row_numbers[row]}{' (check)' * bool(suspect[row])}",
                 evaluation.classes[labels[row]],
                 _odd_values(findings, row, surprises),
-                evaluation.classes[nearest]
-                if evaluation.typicality[row, nearest] > _ORDINARY
-                else "no class",
+                likeliest if evaluation.typicality[row].max() > _ORDINARY else "no class",
                 f"{typicality[row]:.4f}" if typicality[row] >= 0.0001 else "<0.0001",
             ]
         )
@@ -73,7 +71,7 @@ def describe_atypical(section: Section, findings: Findings, row_numbers: Sequenc
         "without that row. SD is standard deviations from what the row's class and other values imply."
     )
     section.tables.append(
-        Table(title, ["row", "labelled", "what stands out", "resembles", "typicality"], listed, [note])
+        Table(title, ["row", "labelled", "what stands out", "best match", "typicality"], listed, [note])
     )
 
 

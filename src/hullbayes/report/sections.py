@@ -190,7 +190,8 @@ def describe_plan(section: Section, findings: Findings) -> None:
         Table(*cases, folded=plan.can_stop),
         *(Table(*table, folded=True) for table in comparisons),
     ]
-    section.notes += [_ABOUT_PLAN, *plan.notes]
+    section.tables.append(Table("What the plan assumes", [], [], plan.notes, folded=True))
+    section.notes.append(_ABOUT_PLAN)
 
 
 def describe_growth(section: Section, findings: Findings) -> None:
@@ -215,9 +216,8 @@ def describe_growth(section: Section, findings: Findings) -> None:
     panel = partial(plot_growth, ranges, findings.growth)
     section.pictures.append(Picture.of(panel, "Each region's size against its number of rows"))
     table = summary.summarise_sufficiency(ranges, findings.growth)
-    section.tables.append(
-        Table(*table, narrow=len(section.pictures) == 1, folded=len(chances) > _MOST_CLASSES_OPEN)
-    )
+    beside_picture = len(section.pictures) == 1 and not any(record.corrected for record in ranges.sufficiency)
+    section.tables.append(Table(*table, narrow=beside_picture, folded=len(chances) > _MOST_CLASSES_OPEN))
 
 
 def _percent(value: float) -> str:

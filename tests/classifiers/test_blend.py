@@ -61,7 +61,8 @@ def test_a_category_that_reverses_a_measurement_is_learnt(rng):
 
 @pytest.mark.parametrize("n_columns", [2, 6])
 def test_a_few_mistyped_values_do_not_wreck_it(penguins, rng, n_columns):
-    X, y = penguins[0].to_numpy()[:, :n_columns], penguins[1]
+    order = rng.permutation(344)
+    X, y = penguins[0].to_numpy()[order, :n_columns], penguins[1][order]
     mistyped = X[::2].copy()
     mistyped[rng.choice(172, 5), rng.integers(n_columns, size=5)] *= [10, 100, 1000, 1e6, -1]
     clean, dirty = (

@@ -3,6 +3,7 @@
 import numpy as np
 
 from hullbayes.arrays import FloatArray, IntArray
+from hullbayes.seeds import private_rng
 
 _LEAST_COPIED_SHARE = 0.05
 # Correlated columns coincide more often than independent ones, so chance is given this much room.
@@ -20,7 +21,7 @@ def copied_rows(values: FloatArray, labels: IntArray) -> IntArray | None:
     if n_copies <= _LEAST_COPIED_SHARE * len(keys):
         return None
     # Shuffling each column within its class shows how many rows would be equal by chance.
-    rng = np.random.default_rng(0)
+    rng = private_rng()
     shuffled = [column[np.lexsort([rng.random(len(keys)), labels])] for column in values.T]
     if n_copies < _MARGIN * _n_repeats(_fingerprints([*shuffled, np.sort(labels)])):
         return None

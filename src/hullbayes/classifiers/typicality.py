@@ -19,6 +19,7 @@ from hullbayes.families.base import count_observed
 from hullbayes.families.categorical import level_counts
 from hullbayes.families.elliptical import Ellipsoids, fit_moments, held_out_moments, usual_pooling
 from hullbayes.geometry.patterns import PatternCache, group_by_pattern
+from hullbayes.seeds import private_rng
 from hullbayes.storable import register, require, require_shapes
 
 _ROWS_PER_CLASS = 2000
@@ -147,7 +148,7 @@ class Typicality:
         observed, shared = key[:-1], key[-1]
         if shared:
             # Each row keeps a random choice of its own observed columns.
-            draws = np.random.default_rng(observed.sum()).random(self.values.shape) + np.isnan(self.values)
+            draws = private_rng(observed.sum()).random(self.values.shape) + np.isnan(self.values)
             observed = draws.argsort(axis=1).argsort(axis=1) < observed.sum()
         masked = np.where(observed, self.values, np.nan)
         scores, usable = self._model.held_out_scores(masked), ~np.isnan(masked).all(axis=1)

@@ -9,6 +9,7 @@ import numpy as np
 
 from hullbayes.arrays import BoolArray, FloatArray, IntArray
 from hullbayes.missing import sample_by_class
+from hullbayes.seeds import private_rng
 
 
 def count_observed(values: FloatArray) -> IntArray:
@@ -24,7 +25,7 @@ def observes_any(values: FloatArray) -> BoolArray:
 
 def stratified_folds(labels: IntArray, n_folds: int, seed: int) -> IntArray:
     """A fold for each row, dealing each class's rows out evenly. Classes may be smaller than `n_folds`."""
-    order = np.lexsort([np.random.default_rng(seed).random(len(labels)), labels])
+    order = np.lexsort([private_rng(seed).random(len(labels)), labels])
     folds = np.empty(len(labels), np.int64)
     folds[order] = np.arange(len(labels)) % n_folds
     return folds

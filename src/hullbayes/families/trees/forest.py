@@ -9,6 +9,7 @@ from hullbayes.arrays import BoolArray, FloatArray, IntArray
 from hullbayes.compiled import kernel_input
 from hullbayes.families.base import Densities, Family, TrainingSet, observes_any
 from hullbayes.families.trees.kernels import add_tree_chances, grow_tree
+from hullbayes.seeds import private_rng
 from hullbayes.storable import register, require, require_shapes
 
 _MOST_ROWS = 50_000
@@ -108,7 +109,7 @@ class Trees(Family):
         return fitted, fitted.log_density_from(training.values, ~seen)
 
     def _grow(self, training: TrainingSet) -> tuple[TreeDensities, BoolArray]:
-        rng = np.random.default_rng(self.seed)
+        rng = private_rng(self.seed)
         n_rows, n_columns = training.values.shape
         # Large samples have large leaves, whose shares need less averaging.
         n_trees = 42 if n_rows < 5000 else 18

@@ -1,0 +1,39 @@
+"""Every example in the README and the manual runs."""
+
+import re
+import shlex
+import shutil
+import sys
+import types
+from pathlib import Path
+
+import pytest
+
+from hullbayes.cli.main import main
+from hullbayes.datasets import penguins_path
+
+ROOT = Path(__file__).parents[1]
+EXAMPLE = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+PAGES = [
+    page
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+    if EXAMPLE.search(page.read_text("utf-8"))
+]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "Agg")
+    for raw in (False, True):
+        shutil.copy(penguins_path(raw), tmp_path)
+    script = types.ModuleType("manual_page")
+    monkeypatch.setitem(sys.modules, script.__name__, script)
+    for language, code in EXAMPLE.findall(page.read_text("utf-8")):
+        if language == "python":
+            exec(compile(code, str(page), "exec"), vars(script))
+            continue
+        for line in re.findall(r"^hullbayes .*", code.replace("\\\n", " "), re.MULTILINE):
+            with pytest.raises(SystemExit) as stopped:
+                main(shlex.split(line, comments=True)[1:])
+            assert not stopped.value.code, line

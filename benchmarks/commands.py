@@ -80,6 +80,8 @@ def million_rows():
         run(*HULLBAYES, "fit", "training.csv", "--label", "kind", "--model", model, "-o", f"{model}.hb")
         usage = run(*HULLBAYES, "predict", f"{model}.hb", "million.csv", "-o", "out.csv")
         yield f"hullbayes predict, {model}", *usage, peer_usage[1] / usage[1], 2.0
+    usage = run(*HULLBAYES, "predict", "auto.hb", "million.csv", "-o", "out.csv", threads=2)
+    yield "hullbayes predict, auto, 2 threads", *usage, "-", "-"
 
 
 def ten_million_rows():

@@ -40,6 +40,16 @@ def test_the_command_fits_what_python_fits(hullbayes, options, twin):
     np.testing.assert_allclose(load("model.hb").predict_proba(frame[columns]), expected, atol=1e-12)
 
 
+def test_subjects_reach_the_model_and_are_no_feature(hullbayes):
+    frame = pd.read_csv(penguins_path()).assign(nest=lambda birds: [f"n{row // 4}" for row in birds.index])
+    frame.to_csv("nests.csv", index=False)
+    assert hullbayes("fit", "nests.csv", *QUICK[2:], "--group", "nest").status == 0
+    X = frame.drop(columns=["species", "year", "nest"])
+    expected = GaussianClassifier().fit(X, frame.species, groups=frame.nest).typicality(X)
+    np.testing.assert_allclose(load("model.hb").typicality(X), expected)
+    assert "row 5: 'sex' is empty" in hullbayes(*QUICK, "--group", "sex").err
+
+
 def test_priors_and_costs_go_by_class_name(hullbayes):
     decision = ["--prior", "gentoo=10%", "--prior", "Adelie=1/2", "--cost", "Chinstrap:adelie=5"]
     summary = json.loads(hullbayes(*QUICK, *decision, "--json").out)

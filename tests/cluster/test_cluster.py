@@ -86,8 +86,9 @@ def test_a_model_fitted_on_an_array_takes_column_names():
     assert found.new_predicted.compute().tolist() == model.predict(values).tolist()
 
 
-def test_merged_hulls_have_the_vertices_of_the_whole():
-    found = cluster.hulls(partitioned(), "species", columns=MEASUREMENTS)
+def test_merged_hulls_have_the_vertices_of_the_whole(tmp_path):
+    partitioned().to_parquet(tmp_path)
+    found = cluster.hulls(tmp_path, "species", columns=MEASUREMENTS)
     assert list(found) == ["Adelie", "Chinstrap", "Gentoo"]
     for species, rows in PENGUINS.groupby("species"):
         np.testing.assert_array_equal(found[species].vertices, Hull(rows[MEASUREMENTS].dropna()).vertices)

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from hullbayes.cli.models import ModelOptions
-from hullbayes.cli.options import ColumnOptions, DecisionOptions, FileOptions, Json, Label, Table
+from hullbayes.cli.options import ColumnOptions, DecisionOptions, FileOptions, Group, Json, Label, Table
 from hullbayes.cli.printing import print_json, print_table, say, tell
-from hullbayes.cli.reading import read_data
+from hullbayes.cli.reading import read_data, subjects_of
 from hullbayes.errors import InputError
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ def command(
     decision: DecisionOptions,
     columns: ColumnOptions,
     file: FileOptions,
+    group: Group = None,
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Draw the decisions and the gaps: .png, .svg or .pdf.")
     ] = None,
@@ -50,12 +51,12 @@ def command(
         check_output(plot, inputs=[table])
         if plot.resolve() == output.resolve():
             raise InputError(f"--plot and -o both name {plot}. Give each a file of its own.")
-    data = read_data(table, label, columns, file)
+    data = read_data(table, label, columns, file, extra=[group] if group else [])
     if plot and plot_columns:
         from hullbayes.plots.scatter import two_positions
 
         two_positions(plot_columns, data.names)
-    classifier = model.build(data, decision).fit(data.features, data.labels)
+    classifier = model.build(data, decision).fit(data.features, data.labels, groups=subjects_of(data))
 
     from hullbayes.io.model_file import write_model
 
@@ -88,8 +89,8 @@ def _print_summary(classifier: "Classifier") -> None:
     print_table(["class", "rows", "prior"], zip(rule.classes, rule.counts, rule.priors.round(4), strict=True))
     if classifier.costs is not None:
         say()
-        rows = [[true, *costs] for true, costs in zip(rule.classes, rule.costs, strict=True)]
-        print_table(["cost of calling", *(f"as {called}" for called in rule.classes)], rows)
+        rows = [(true, called, cost) for (true, called), cost in classifier.get_params()["costs"].items()]
+        print_table(["true class", "called", "cost"], rows)
     weights = sorted(classifier.family_weights_.items(), key=lambda item: -item[1])
     say()
     print_table(

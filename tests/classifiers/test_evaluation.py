@@ -84,3 +84,10 @@ def test_the_command(capsys):
     ]
     assert np.sum(found["confusion"]) == 344
     assert found["costs"][0][2] == 5
+
+
+def test_a_peer_that_cannot_fit_is_left_out_aloud():
+    y = np.arange(80) % 2
+    found = evaluate(np.column_stack([np.ones(80), y]), y, folds=2)
+    assert found.verdict.endswith("The peer imputer + LDA cannot fit this table.")
+    assert found.scores[0].error.value == 0

@@ -89,3 +89,9 @@ def test_evidence_is_each_independent_columns_log_likelihood_ratio():
     assert_allclose(explanation.evidence[0], [2, -1, 0, np.nan], atol=0.1)
     assert_allclose(explanation.surprise[0], [0, 1.5, 2, np.nan], atol=0.15)
     assert explanation.drivers() == [("x0",)]
+
+
+def test_heavy_tails_in_one_column_do_not_hide_an_absurd_value_in_another():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.lognormal(0, 3, 300), rng.random(300)])
+    assert not GaussianClassifier().fit(X, np.arange(300) % 2).predict_set([[1.0, 4.0]]).any()

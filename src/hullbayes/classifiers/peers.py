@@ -1,5 +1,6 @@
 """The usual ways to classify rows with gaps, which `evaluate` runs beside our own."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -37,7 +38,12 @@ PEERS: dict[str, Callable[[IntArray], Any]] = {"imputer + LDA": _imputer_and_lda
 def peer_probabilities(
     name: str, training: TrainingSet, values: FloatArray, priors: FloatArray
 ) -> FloatArray:
-    """A peer's probabilities, moved to the same priors as ours so that the comparison is fair."""
+    """A peer's probabilities, moved to our priors for a fair comparison; NaN if it cannot be fitted."""
     usable = np.flatnonzero(~np.isnan(training.values).all(axis=0))
-    peer = PEERS[name](np.array(training.n_levels)[usable]).fit(training.values[:, usable], training.labels)
-    return posteriors(np.log(peer.predict_proba(values[:, usable]).clip(1e-300) / training.counts), priors)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            peer = PEERS[name](np.array(training.n_levels)[usable])
+            found = peer.fit(training.values[:, usable], training.labels).predict_proba(values[:, usable])
+    except (ValueError, IndexError):  # As when no column varies within a class.
+        return np.full((len(values), training.n_classes), np.nan)
+    return posteriors(np.log(found.clip(1e-300) / training.counts), priors)

@@ -134,7 +134,8 @@ class Judge:
         self, held_out: dict[str, FloatArray], peers: set[str], folds: IntArray, typicality: FloatArray
     ) -> Evaluation:
         """Score each model's probabilities; the first is the one asked about."""
-        losses = {name: self._losses(probabilities) for name, probabilities in held_out.items()}
+        failed = [name for name in held_out if name in peers and np.isnan(held_out[name]).any()]
+        losses = {name: self._losses(found) for name, found in held_out.items() if name not in failed}
         scores = tuple(
             Scores(name, name in peers, **{kind: self._mean(loss) for kind, loss in kinds.items()})
             for name, kinds in losses.items()
@@ -146,7 +147,8 @@ class Judge:
             self.priors,
             self.costs,
             scores,
-            self._verdict(scores, losses),
+            self._verdict(scores, losses)
+            + "".join(f" The peer {name} cannot fit this table." for name in failed),
             np.bincount(labels * n_classes + predicted, minlength=n_classes**2).reshape(n_classes, -1),
             self._by_pattern(losses[scores[0].name]),
             labels,

@@ -30,6 +30,8 @@ _ROBUST_DOF = 7.0
 _MAX_EXACT_PATTERNS = 70
 # What lies alone this many standard deviations out is taken as a mistake.
 _WILD_SCORE = 3.0
+_ABSURD_P_VALUE = 0.001
+_LEAST_VALUES_FOR_FENCES = 30
 
 
 @register("typicality")
@@ -80,6 +82,10 @@ class Typicality:
         # Ranks stop at 1 / (n + 1), so past the last reference a normal tail takes over.
         beyond = scores > last
         p_values[beyond] *= np.exp(log_ndtr(-scores[beyond]) - log_ndtr(-last[beyond]))
+        # Heavy tails in one column inflate the references, and could hide an absurd value in another.
+        lowest, highest = self._fences
+        absurd = np.flatnonzero((values < lowest) | (values > highest)) // values.shape[1]
+        p_values[:, absurd] = np.minimum(p_values[:, absurd], _ABSURD_P_VALUE)
         return p_values.T
 
     def nearest(self, values: FloatArray, p_values: FloatArray) -> IntArray:
@@ -118,6 +124,14 @@ class Typicality:
     @cached_property
     def _references(self) -> PatternCache[list[FloatArray]]:
         return PatternCache(capacity=1024)
+
+    @cached_property
+    def _fences(self) -> tuple[FloatArray, FloatArray]:
+        """Each numeric column's range over all classes, extended on both sides by its own width."""
+        low, high = np.fmin.reduce(self.values), np.fmax.reduce(self.values)
+        known = np.count_nonzero(self.values == self.values, axis=0) >= _LEAST_VALUES_FOR_FENCES
+        width = np.where(known & (high > low) & (np.array(self.n_levels) == 0), high - low, np.inf)
+        return low - width, high + width
 
     @cached_property
     def _never_observed(self) -> BoolArray:

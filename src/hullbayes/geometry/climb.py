@@ -8,11 +8,10 @@ from hullbayes.compiled import kernel
 from hullbayes.geometry.frame import Frame
 from hullbayes.geometry.mesh import Mesh
 
-# Loops over the axes unroll when their number is known at compile time. That halves the time of a
+# Loops over the axes unroll when their number is known at compile time. That speeds a
 # query and costs a compilation for each dimension, which only a batch this large repays.
 UNROLLED_ROWS = 1 << 15
 _BLOCK = 128
-_TIE = 1e-10
 
 Unsigned = NDArray[np.uint32]  # Indexing with these skips the test for negative positions.
 
@@ -24,6 +23,7 @@ class Climber:
         self._frame, self._neighbours, self._centre = frame, mesh.neighbours.view(np.uint32), centre
         self._normals = mesh.normals / (1 - mesh.normals @ frame.local(centre[None])[0])[:, None]
         self._squared_inradius = 1 / np.einsum("ij,ij->i", self._normals, self._normals).max()
+        self._tie_share = 2 * frame.tolerance / self._squared_inradius**0.5  # Exceeds any dent in the mesh.
         # Directions are binned on the faces of a cube, and a bin remembers where its first climb ended.
         # The summit does not depend on the start, so neither history nor other threads change an answer.
         rank, n_bins = frame.rank, min(16 * len(mesh.normals), 8192 + len(mesh.normals) // 4)
@@ -48,6 +48,7 @@ class Climber:
             self._neighbours,
             self._starts,
             self._side,
+            self._tie_share,
             self._squared_inradius if limit < np.inf else 0.0,
             limit,
             np.empty((_BLOCK, frame.rank + 1)),
@@ -71,6 +72,7 @@ def _climb(
     neighbours: Unsigned,
     starts: Unsigned,
     side: int,
+    tie_share: float,
     squared_inradius: float,
     limit: float,
     local: FloatArray,
@@ -112,7 +114,7 @@ def _climb(
                 cell = cell * side + int(
                     (local[row, np.uint64(other + (other >= main_axis))] + largest) * per_unit
                 )
-            cells[row], local[row, rank], gauges[first + row] = cell, _TIE * largest, 0.0
+            cells[row], local[row, rank], gauges[first + row] = cell, tie_share * largest, 0.0
             facets[first + row] = starts[np.uint64(cell)]
             climbing[n_climbing] = row
             n_climbing += np.uint64(squared_length > squared_inradius)
@@ -140,8 +142,7 @@ def _climb(
                 climbing[n_climbing] = row
                 n_climbing += np.uint64((rival_gauge > gauge + tie) & (rival_gauge <= limit))
         for row in range(n_rows):
-            start = starts[cells[row]]
-            if start == 0:
+            if starts[cells[row]] == 0:
                 starts[cells[row]] = facets[first + row]
 
 

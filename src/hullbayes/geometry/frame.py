@@ -11,6 +11,7 @@ from hullbayes.arrays import BoolArray, FloatArray
 from hullbayes.compiled import kernel, kernel_input
 
 BOUNDARY = 1e-9  # A point this far outside, as a share of the hull's size, is on the boundary.
+NEGLIGIBLE = 1 / 128  # The share of the boundary's width by which a dropped point may stick out.
 _WIDEST_BOUNDARY = 1e-4  # The most that rounding in the data may widen that share to.
 _FLAT = 1e-10  # A thickness below this share of the columns' ranges is no thickness.
 _ROUNDING = 4 * np.finfo(float).eps

@@ -10,11 +10,13 @@ from hullbayes.arrays import BoolArray, FloatArray, IntArray
 from hullbayes.compiled import kernel_input, map_chunks
 from hullbayes.errors import InputError
 from hullbayes.geometry import volume
-from hullbayes.geometry.body import MESHED_RANK, Body, Gauge, find_body
+from hullbayes.geometry.body import MESHED_RANK, Body
 from hullbayes.geometry.checks import as_centre, as_column_indices, as_points, as_queries, require_count
+from hullbayes.geometry.gauge import Gauge
 from hullbayes.geometry.lazy import lazy
 from hullbayes.geometry.patterns import PatternCache, group_by_pattern
 from hullbayes.geometry.star import star_of_body
+from hullbayes.geometry.vertices import find_body
 
 
 class Facets(NamedTuple):
@@ -47,9 +49,11 @@ class Hull:
     [0.0, 5.0, 1.0]
     """
 
+    _body: Body
+    _rows: IntArray
+
     def __init__(self, points: ArrayLike, centre: ArrayLike | None = None) -> None:
         rows, body = find_body(as_points(points))
-        body.points = body.points.copy()  # They may still be the caller's array.
         self.__dict__.update(_body=body, _rows=rows)
         if centre is not None:
             self.__dict__["_centre"] = as_centre(centre, self.dimension)
@@ -115,7 +119,7 @@ class Hull:
     def volume(self) -> float:
         """Length, area or volume within the affine span; 1 for a point. See `log_volume_se`."""
         if self._body.polygon:
-            return self._body.polygon[1]
+            return self._body.polygon.area
         with np.errstate(over="ignore"):
             return float(np.exp(self.log_volume))
 
@@ -136,7 +140,8 @@ class Hull:
         """
         if not se > 0:
             raise InputError(f"The standard error to aim for must be positive, not {se}.")
-        if self.rank <= MESHED_RANK and (exact := self._body.exact_log_volume()) is not None:
+        is_cheap = self.rank <= MESHED_RANK or self._body.is_simplex
+        if is_cheap and (exact := self._body.exact_log_volume()) is not None:
             return exact, 0.0
         generator = np.random.default_rng(0)
         return volume.estimate_log_volume(star_of_body(self._body, generator), se, generator)
@@ -145,8 +150,9 @@ class Hull:
         """Uniform draws from the hull, (n, d): exact where the volume is, and otherwise by Markov chains."""
         require_count(n)
         body, generator = self._body, np.random.default_rng(random_state)
-        if self.rank == 0 or n == 0:
-            return np.tile(body.points[0], (n, 1))
+        if body.is_simplex or n == 0:
+            weights = generator.dirichlet(np.ones(len(body.points)), n)
+            return body.points[0] + weights @ (body.points - body.points[0])
         if mesh := body.mesh:
             corners = mesh.corners[generator.choice(len(mesh.cones), n, p=mesh.cones / mesh.cones.sum())]
             weights = generator.dirichlet(np.ones(self.rank + 1), n)
@@ -159,7 +165,7 @@ class Hull:
     def shadow(self, columns: ArrayLike) -> "Hull":
         """The hull of some of the columns, given as positions or as a mask. It inherits the centre."""
         indices = as_column_indices(columns, self.dimension)
-        if (np.diff(indices) < 0).any():
+        if len(indices) > MESHED_RANK or (np.diff(indices) < 0).any():
             return self._cast_shadow(indices)
         return self._shadow(np.bincount(indices, minlength=self.dimension) > 0)
 
@@ -172,7 +178,7 @@ class Hull:
                 "Choose two with hull.shadow([i, j]).outline()."
             )
         if body.polygon:
-            return body.points.take(body.polygon[0], 0)
+            return body.points.take(body.polygon.ring, 0)
         if self.rank < 2:
             return body.points.copy()
         turn = np.linalg.slogdet(body.frame.to_local).sign
@@ -204,11 +210,8 @@ class Hull:
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
         self.__dict__["_body"] = Body(kernel_input(self.__dict__.pop("vertices")))
-        if "_centre" in state:
+        if "_centre" in state:  # Arrays may arrive read-only, as they do in joblib's workers.
             self.__dict__["_centre"] = kernel_input(state["_centre"])
-
-    _body: Body
-    _rows: IntArray
 
     @lazy
     def _centre(self) -> FloatArray:
@@ -220,7 +223,7 @@ class Hull:
 
     @lazy
     def _shadows(self) -> PatternCache["Hull"]:
-        return PatternCache()
+        return PatternCache(min(max(16, (1 << 21) // self._body.points.size), 256))
 
     @lazy
     def _log_volume(self) -> tuple[float, float]:
@@ -238,7 +241,15 @@ class Hull:
             )
 
     def _shadow(self, mask: BoolArray) -> "Hull":
-        return self if mask.all() else self._shadows.get(mask, self._cast_shadow)
+        return self if mask.all() else self._shadows.get(mask, self._shadow_for_queries)
+
+    def _shadow_for_queries(self, mask: BoolArray) -> "Hull":
+        if mask.sum() <= MESHED_RANK:
+            return self._cast_shadow(mask)
+        # Among many columns most patterns serve a row or two, which would not repay finding the vertices.
+        shadow = Hull.__new__(Hull)
+        shadow.__setstate__({"vertices": self._body.points[:, mask], "_centre": self._centre[mask]})
+        return shadow
 
     def _cast_shadow(self, columns: IntArray | BoolArray) -> "Hull":
         shadow = Hull(self._body.points[:, columns])

@@ -5,13 +5,14 @@ import numpy as np
 from hullbayes.arrays import FloatArray
 from hullbayes.compiled import kernel_input
 from hullbayes.geometry import volume
-from hullbayes.geometry.body import MESHED_RANK, Body, Gauge
+from hullbayes.geometry.body import MESHED_RANK, Body
 from hullbayes.geometry.frame import BOUNDARY, fit_frame
+from hullbayes.geometry.gauge import Gauge
 from hullbayes.geometry.mesh import triangulate
 from hullbayes.geometry.star import Star
 
 _MOST_FACETS = 600_000
-_MOST_PLANES_IN_RANK_5 = 1500
+_MOST_PLANES_IN_RANK_5 = 800
 
 
 def log_common_volume(a: Body, b: Body) -> tuple[float, float]:
@@ -76,16 +77,13 @@ def _exact(a: Body, b: Body, centre: FloatArray) -> float | None:
         return None
     # A linear change of coordinates, which keeps the origin inside, makes the normals round.
     planes, stretch = np.linalg.qr(planes)
-    dual = triangulate(kernel_input(planes * len(planes) ** 0.5), BOUNDARY, _MOST_FACETS)
-    if dual is None:
-        return None
-    vertices = dual.distinct_normals()
-    frame = fit_frame(vertices)
-    # Many vertices share each face, so the threshold must be well above their rounding.
-    for tolerance in (BOUNDARY, 100 * BOUNDARY):
-        if frame.rank == a.rank and (mesh := triangulate(frame.local(vertices), tolerance, _MOST_FACETS)):
-            log_stretch = np.log(np.abs(stretch.diagonal()) / len(planes) ** 0.5).sum()
-            return float(
-                mesh.log_volume() + frame.log_unit_volume() - log_stretch + a.frame.log_unit_volume()
-            )
+    log_scale = a.frame.log_unit_volume() - np.log(np.abs(stretch.diagonal()) / len(planes) ** 0.5).sum()
+    # Many vertices share each face, and rounding in the data can scatter them at any one threshold.
+    for tolerance in (BOUNDARY, 1e-7, 1e-5):
+        dual = triangulate(kernel_input(planes * len(planes) ** 0.5), tolerance, _MOST_FACETS)
+        if dual is not None:
+            vertices = dual.distinct_normals()
+            frame = fit_frame(vertices)
+            if frame.rank == a.rank and (mesh := triangulate(frame.local(vertices), tolerance, _MOST_FACETS)):
+                return float(mesh.log_volume() + frame.log_unit_volume() + log_scale)
     return None

@@ -13,12 +13,13 @@ from numpy.typing import NDArray
 
 from hullbayes.arrays import BoolArray, FloatArray, IntArray
 from hullbayes.compiled import kernel
+from hullbayes.geometry.frame import NEGLIGIBLE
 
 Indices = NDArray[np.int32]
 
 _NO_POINT, _DELETED = -1, -2
-_OVER_BUDGET = -1
-_COPLANAR = 1 / 128  # As a share of the boundary's width, so that dropped points stay well inside it.
+_FINISHED, _PAUSED, _OUT_OF_ROOM = range(3)
+_FACETS_PER_CALL = 100_000  # Returning to Python this often lets Ctrl-C through.
 _UNROLLED = 5  # Coordinates are padded with zeros to this many, since a loop of fixed length is faster.
 _CHURN = 6  # How many facets may be made for each one that there is room to keep.
 
@@ -65,7 +66,7 @@ def triangulate(points: FloatArray, tolerance: float, max_facets: int) -> Mesh |
     padded[:, :dimension] = points
     inside = padded.take(simplex, 0).sum(axis=0) / (dimension + 1)
     # Noise in the data near the threshold can fold the mesh; a threshold well away from it will not.
-    for coplanar in (_COPLANAR, _COPLANAR / 100, _COPLANAR * 16):
+    for coplanar in (NEGLIGIBLE, NEGLIGIBLE / 100, NEGLIGIBLE * 16):
         grown = _grow_from(simplex, padded - inside, tolerance * coplanar, capacity)
         if grown is None:
             return None
@@ -73,7 +74,9 @@ def triangulate(points: FloatArray, tolerance: float, max_facets: int) -> Mesh |
         normals /= (1 + normals @ inside)[:, None]
         cones, is_vertex = np.empty(len(corners)), np.zeros(n_points, bool)
         scratch = np.empty((dimension, dimension)), np.zeros((n_points, dimension + 1))
-        dent = _audit(padded, corners, neighbours, normals, tolerance * _COPLANAR, *scratch, cones, is_vertex)
+        dent = _audit(
+            padded, corners, neighbours, normals, tolerance * NEGLIGIBLE, *scratch, cones, is_vertex
+        )
         total = abs(cones.sum())
         cones = np.abs(cones)
         if dimension == 1 or (dent <= tolerance / 2 and cones.sum() <= total * (1 + tolerance)):
@@ -108,10 +111,16 @@ def _grow_from(
     books, heights = np.empty((7, capacity), np.int32), np.empty((2, capacity))
     next_point = np.arange(-1, n_points - 1, dtype=np.int32)
     ridges = np.empty((min(4 * dimension * capacity, 1 << 20), 2), np.int64)
-    n_slots = _grow(points, coplanar, corners, neighbours, normals, next_point, books, heights, ridges)
-    if n_slots == _OVER_BUDGET:
+    counts = np.zeros(4, np.int64)
+    for _ in range(_CHURN * capacity // _FACETS_PER_CALL + 1):
+        status = _grow(
+            points, coplanar, corners, neighbours, normals, next_point, books, heights, ridges, counts
+        )
+        if status != _PAUSED:
+            break
+    if status != _FINISHED:
         return None
-    alive = books[0, :n_slots] != _DELETED
+    alive = books[0, : counts[0]] != _DELETED
     slots = alive.nonzero()[0]
     renumbered = alive.cumsum(dtype=np.int32) - 1
     return corners.take(slots, 0), renumbered.take(neighbours.take(slots, 0)), normals.take(slots, 0)
@@ -206,8 +215,9 @@ def _grow(
     books: Indices,
     heights: FloatArray,
     ridges: IntArray,
+    counts: IntArray,
 ) -> int:
-    """Add points until none is outside, and return how many facet slots were used.
+    """Add points until none is outside, and return a status. `counts` carries on from call to call.
 
     Each facet keeps a linked list (`first_point`, `next_point`) of points that lie above it.
     """
@@ -220,12 +230,13 @@ def _grow(
     )
     visible, first_heir, fresh, free = books[3], books[4], books[5], books[6]
     capacity, dimension = corners.shape
-    # Begin as if one facet had held every point and the simplex had just replaced it.
-    n_fresh = n_made = dimension + 1
-    for facet in range(n_fresh):
-        fresh[facet] = facet
-    n_slots, n_visible, n_free, n_outside, cursor, apex = n_fresh + 1, 1, 0, points.shape[0], 0, -1
-    visible[0], first_heir[0], first_point[n_fresh] = n_fresh, 0, n_outside - 1
+    n_slots, n_free, n_outside, cursor = counts[0], counts[1], counts[2], counts[3]
+    n_made, n_fresh, n_visible, apex = 0, 0, 0, -1
+    if n_slots == 0:  # Begin as if one facet had held every point and the simplex had just replaced it.
+        n_fresh, n_slots, n_visible, n_outside = dimension + 1, dimension + 2, 1, points.shape[0]
+        visible[0], first_heir[0], first_point[n_fresh] = n_fresh, 0, n_outside - 1
+        for facet in range(n_fresh):
+            fresh[facet] = facet
     while True:
         for position in range(n_fresh):
             facet = fresh[position]
@@ -249,8 +260,9 @@ def _grow(
                         break
                     heir += 1
                 orphan = following
-        if n_outside == 0:
-            return n_slots
+        if n_outside == 0 or n_made > _FACETS_PER_CALL:
+            counts[0], counts[1], counts[2], counts[3] = n_slots, n_free, n_outside, cursor
+            return _FINISHED if n_outside == 0 else _PAUSED
 
         while first_point[cursor] < 0:
             cursor = cursor + 1 if cursor + 1 < n_slots else 0
@@ -276,7 +288,7 @@ def _grow(
                     made = n_slots
                     n_slots += 1
                 else:
-                    return _OVER_BUDGET
+                    return _OUT_OF_ROOM
                 fresh[n_fresh] = made
                 n_fresh += 1
                 depth = -apex_height[beyond] if apex_height[beyond] < 0.0 else 0.0
@@ -291,10 +303,8 @@ def _grow(
                         neighbours[beyond, back] = made
                         break
         n_made += n_fresh
-        if n_made > _CHURN * capacity + 100_000 or not _stitch(
-            fresh, n_fresh, apex, corners, neighbours, ridges
-        ):
-            return _OVER_BUDGET
+        if not _stitch(fresh, n_fresh, apex, corners, neighbours, ridges):
+            return _OUT_OF_ROOM
 
 
 @kernel

@@ -1,17 +1,24 @@
 """Convex polygons in the data's own coordinates: outline, nearest points and common areas."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from hullbayes.arrays import BoolArray, FloatArray, IntArray
 from hullbayes.compiled import kernel
 from hullbayes.geometry.climb import Unsigned
-from hullbayes.geometry.mesh import Indices
+from hullbayes.geometry.mesh import Indices, Mesh
 
 _COLLINEAR = 1e-12
 
 
-def trace(points: FloatArray) -> tuple[IntArray, float] | None:
-    """The rows of the vertices, counter-clockwise, and the area.
+class Polygon(NamedTuple):
+    ring: IntArray  # The rows of the vertices, counter-clockwise.
+    area: float
+
+
+def trace(points: FloatArray) -> Polygon | None:
+    """The hull of (n, 2) points.
 
     None if the polygon is so thin or so small that its shape could be rounding; whiten it first.
     """
@@ -20,7 +27,7 @@ def trace(points: FloatArray) -> tuple[IntArray, float] | None:
     size, area = _trace(
         points, np.arange(n_points, dtype=np.uint32), np.empty((n_points + 2, 3), np.int64), ring
     )
-    return (ring[:size], area) if size else None
+    return Polygon(ring[:size], area) if size else None
 
 
 def candidates(points: FloatArray) -> IntArray:
@@ -31,7 +38,7 @@ def candidates(points: FloatArray) -> IntArray:
     if traced is None:
         return np.arange(len(points))
     # Any inscribed polygon will do, and the cost grows with its edges.
-    ring = sample.take(traced[0][:: len(traced[0]) // 24 + 1], 0)
+    ring = sample.take(traced.ring[:: len(traced.ring) // 24 + 1], 0)
     return (~within(ring, points, -1e-6)).nonzero()[0]
 
 
@@ -40,6 +47,15 @@ def within(outline: FloatArray, queries: FloatArray, margin: float) -> BoolArray
     inside = np.ones(len(queries), bool)
     _within(outline, queries.ravel(), margin, np.zeros((len(outline) + 3, 2)), inside)
     return inside
+
+
+def project(
+    vertices: FloatArray, mesh: Mesh, queries: FloatArray, inside: BoolArray, edges: Unsigned
+) -> tuple[FloatArray, FloatArray]:
+    """Distances and nearest points, given for each query outside an edge that it can see."""
+    distances, nearest = np.zeros(len(queries)), queries.copy()
+    _slide(vertices, mesh.corners, mesh.neighbours, (~inside).nonzero()[0], edges, distances, nearest)
+    return distances, nearest
 
 
 def common_areas(outlines: list[FloatArray]) -> FloatArray:
@@ -148,47 +164,39 @@ def _within(
 
 
 @kernel
-def slide(
+def _slide(
     vertices: FloatArray,
     corners: Indices,
     neighbours: Indices,
-    queries: FloatArray,
-    gauges: FloatArray,
+    rows: IntArray,
     edges: Unsigned,
-    limit: float,
-    per_size: float,
     distances: FloatArray,
-    nearest: FloatArray,
+    points: FloatArray,
 ) -> None:
-    """For each query outside, slide from an edge that it can see to its nearest point on the polygon."""
-    for row in range(queries.shape[0]):
-        x, y = queries[row, 0], queries[row, 1]
-        if gauges[row] <= limit:
-            distances[row], nearest[row, 0], nearest[row, 1] = 0.0, x, y
-            continue
-        edge, previous = np.int64(edges[row]), -1
-        for _ in range(corners.shape[0]):
-            tail, head = corners[edge, 0], corners[edge, 1]
+    """Move each point onto the polygon, passing from edge to edge while its foot lies beyond their ends."""
+    # Edges are measured against the polygon's size, so that their squares cannot underflow.
+    per_size = 1 / (abs(vertices[1, 0] - vertices[0, 0]) + abs(vertices[1, 1] - vertices[0, 1]))
+    for position in range(rows.shape[0]):
+        row = rows[position]
+        x, y, edge, previous = points[row, 0], points[row, 1], np.uint32(edges[row]), -1
+        for steps_left in range(corners.shape[0], -1, -1):
+            tail, head = np.uint32(corners[edge, 0]), np.uint32(corners[edge, 1])
             run, rise = vertices[head, 0] - vertices[tail, 0], vertices[head, 1] - vertices[tail, 1]
             east, north = x - vertices[tail, 0], y - vertices[tail, 1]
-            unit_run, unit_rise = run * per_size, rise * per_size
-            along = (east * unit_run + north * unit_rise) / (run * unit_run + rise * unit_rise)
-            if 0.0 <= along <= 1.0:
-                distances[row] = abs(east * unit_rise - north * unit_run) / np.sqrt(
-                    unit_run * unit_run + unit_rise * unit_rise
-                )
-                nearest[row, 0], nearest[row, 1] = (
-                    vertices[tail, 0] + along * run,
-                    vertices[tail, 1] + along * rise,
-                )
+            scaled_run, scaled_rise = run * per_size, rise * per_size
+            along, whole = east * scaled_run + north * scaled_rise, run * scaled_run + rise * scaled_rise
+            if 0.0 <= along <= whole:
+                scaled_length = np.sqrt(scaled_run * scaled_run + scaled_rise * scaled_rise)
+                distances[row] = abs(east * scaled_rise - north * scaled_run) / scaled_length
+                points[row, 0] = vertices[tail, 0] + along / whole * run
+                points[row, 1] = vertices[tail, 1] + along / whole * rise
                 break
-            end = head if along > 1.0 else tail
-            nearest[row, 0], nearest[row, 1] = vertices[end, 0], vertices[end, 1]
-            onward = neighbours[edge, 0 if along > 1.0 else 1]
-            if onward == previous:
+            end, onward = (head, neighbours[edge, 0]) if along > 0.0 else (tail, neighbours[edge, 1])
+            if onward == previous or steps_left == 0:
+                points[row, 0], points[row, 1] = vertices[end, 0], vertices[end, 1]
                 distances[row] = np.hypot(x - vertices[end, 0], y - vertices[end, 1])
                 break
-            edge, previous = onward, edge
+            edge, previous = np.uint32(onward), edge
 
 
 @kernel

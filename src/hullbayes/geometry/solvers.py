@@ -1,4 +1,4 @@
-"""Questions about a hull answered from its points alone, in any dimension.
+"""Solvers that work from a hull's points alone, in any dimension. The points lie within the unit ball.
 
 Wolfe's method (1976) gives nearest points, membership and vertices; the simplex method gives the gauge.
 Both spend their time seeking the point that lies furthest in a direction. That scan runs in single
@@ -8,7 +8,7 @@ precision, and whatever it leaves in doubt is settled in double precision.
 import numpy as np
 from numpy.typing import NDArray
 
-from hullbayes.arrays import BoolArray, FloatArray, IntArray
+from hullbayes.arrays import FloatArray, IntArray
 from hullbayes.compiled import vector_kernel
 
 SingleArray = NDArray[np.float32]
@@ -17,118 +17,8 @@ Scanner = tuple[
     FloatArray, SingleArray, SingleArray, SingleArray, NDArray[np.int32], SingleArray, NDArray[np.int32]
 ]
 
-_PROJECT, _DECIDE, _PRUNE = range(3)
-_NO_ROWS = np.zeros(0, np.int64)
-_FAR = 1e100  # In radii. Squares of anything nearer are finite.
-_SINGLE_ROUNDING = 1.2e-7
-
-
-class Cloud:
-    """Points, (n, d), whose hull holds the origin. The solvers treat the origin as one more of them."""
-
-    def __init__(self, points: FloatArray) -> None:
-        n_points, dimension = points.shape
-        largest = max(points.max(), -points.min())
-        self._points = np.zeros((-(-n_points // 32) * 32, dimension))
-        scaled = np.divide(points, largest, out=self._points[:n_points])  # First, lest the squares underflow.
-        longest = np.einsum("ij,ij->i", scaled, scaled).max() ** 0.5
-        scaled /= longest
-        self.radius = float(largest * longest)
-        self._columns = np.zeros((-(-dimension // 4) * 4, len(self._points)), np.float32)
-        self._columns[:dimension] = self._points.T
-        self._n_points = n_points
-
-    @property
-    def seconds_per_query(self) -> float:
-        """A nominal figure for sizing work, from the sizes alone."""
-        n_points, dimension = self._points.shape
-        return 1e-10 * (n_points + 20 * dimension + 200) * (dimension + 4) * min(dimension + 2, n_points)
-
-    @property
-    def chunk_rows(self) -> int:
-        return max(1, int(0.03 / self.seconds_per_query))
-
-    def contains(self, queries: FloatArray, tolerance: float) -> BoolArray:
-        return self._run_wolfe(self._in_radii(queries), tolerance / self.radius, _DECIDE)[0] == 0
-
-    def project(self, queries: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """Distances and nearest points."""
-        distances, nearest = self._run_wolfe(self._in_radii(queries), 0.0, _PROJECT)
-        if (far := distances > _FAR / 2).any():
-            distances[far] = 0
-            return distances * self.radius + far * np.hypot.reduce(queries, axis=1), nearest * self.radius
-        return distances * self.radius, nearest * self.radius
-
-    def prune(self, tolerance: float) -> BoolArray:
-        """Drop each point that the others enclose, one at a time so that equal points leave one behind."""
-        doubtful = (~self._are_furthest_in_own_direction()).nonzero()[0][::-1]
-        for start in range(0, len(doubtful), self.chunk_rows):
-            rows = doubtful[start : start + self.chunk_rows].copy()
-            self._run_wolfe(self._points[rows], tolerance / self.radius, _PRUNE, rows)
-        return np.asarray(self._points[: self._n_points].any(axis=1))
-
-    def _are_furthest_in_own_direction(self) -> BoolArray:
-        """A quick proof that a point is a vertex, which in high dimension serves for most."""
-        points = self._points[: self._n_points]
-        squares = np.einsum("ij,ij->i", points, points)
-        order = np.argsort(-squares)  # Only a longer point can reach further.
-        ranked, reach = points.astype(np.float32).take(order, 0), np.empty(len(points))
-        for start in range(0, len(points), 64):
-            products = ranked[start : start + 64] @ ranked[: start + 64].T
-            np.fill_diagonal(products[:, start:], 0)
-            reach[order[start : start + 64]] = products.max(axis=1)
-        return reach < squares - _SINGLE_ROUNDING * (points.shape[1] + 2)
-
-    def gauge(self, queries: FloatArray, inradius: float) -> FloatArray:
-        """Gauges about the origin. The hull must hold a ball of this radius."""
-        return self._run_simplex(queries, inradius, 1)[0] / self.radius
-
-    def inverses(self, queries: FloatArray, inradius: float) -> FloatArray:
-        """(m, d, d) maps from a point to its weights on the corners of the facet that each ray meets."""
-        return self._run_simplex(queries, inradius, len(queries))[1] / self.radius
-
-    def _run_simplex(
-        self, queries: FloatArray, inradius: float, n_kept: int
-    ) -> tuple[FloatArray, FloatArray]:
-        n_queries, dimension = queries.shape
-        gauges, inverses = np.empty(n_queries), np.empty((n_kept, dimension, dimension))
-        # A nudge far below the tolerance keeps ties in gridded data from making the method cycle.
-        nudge = 1e-12 * (1 + np.modf(np.sqrt(np.arange(2.5, dimension + 2)))[0])
-        scratch = np.empty((1, dimension)), *np.empty((2, dimension))
-        _simplex(self._scanner(), queries, inradius / self.radius, nudge, *scratch, inverses, gauges)
-        return gauges, inverses
-
-    def _in_radii(self, queries: FloatArray) -> FloatArray:
-        reach = _FAR * self.radius
-        return np.fmax(np.fmin(queries, reach), -reach) / self.radius
-
-    def _scanner(self) -> Scanner:
-        (n_points, dimension), n_axes = self._points.shape, len(self._columns)
-        n_listed = -(-dimension // 4) * 32
-        n_listed *= n_points >= 6 * n_listed
-        scores, listed = np.empty(n_points, np.float32), np.empty((n_axes, n_listed), np.float32)
-        unit, listed_rows = np.zeros(n_axes, np.float32), np.empty(n_listed, np.int32)
-        return self._points, self._columns, unit, scores, scores.view(np.int32), listed, listed_rows
-
-    def _run_wolfe(
-        self, queries: FloatArray, tolerance: float, task: int, own_rows: IntArray = _NO_ROWS
-    ) -> tuple[FloatArray, FloatArray]:
-        dimension = queries.shape[1]
-        most = min(dimension, self._n_points) + 2
-        distances, nearest = np.empty(len(queries)), np.zeros(queries.shape)
-        scratch = np.empty(most, np.int64), np.empty((most + 1, dimension)), np.empty((most + 1, most))
-        _wolfe(
-            self._scanner(),
-            queries,
-            tolerance,
-            task,
-            own_rows,
-            *scratch,
-            *np.empty((2, most)),
-            distances,
-            nearest,
-        )
-        return distances, nearest
+PROJECT, DECIDE, PRUNE = range(3)
+SINGLE_ROUNDING = 1.2e-7
 
 
 @vector_kernel
@@ -183,6 +73,7 @@ def _furthest(
     length = np.sqrt(_dot(directions, row, directions, row))
     for axis in range(dimension):
         unit[axis] = directions[row, axis] / length
+    doubt = SINGLE_ROUNDING * (dimension + 2) * length
     if n_listed > 0 and last_bound > 0.0:
         if last_bound < np.inf:  # The best of every so many points are nearly the best of all.
             for lane in range(n_listed):
@@ -199,15 +90,14 @@ def _furthest(
                 for lane in range(n_listed):
                     listed[axis, lane] = columns[axis, np.uint32(listed_rows[lane])]
         best = np.int64(listed_rows[_scan(listed, unit, scores, score_bits)])
-        if _dot(points, best, directions, row) > listed_level:
+        if _dot(points, best, directions, row) > listed_level + doubt:
             return best, np.inf
 
     best = np.int64(_scan(columns, unit, scores, score_bits))
-    doubt = _SINGLE_ROUNDING * (dimension + 2)
-    bound = (max(scores[best], 0.0) + doubt) * length
-    if _dot(points, best, directions, row) > level:
+    bound = max(scores[best], 0.0) * length + doubt
+    if _dot(points, best, directions, row) > level + doubt:
         return best, bound
-    best, threshold = -1, level / length - doubt
+    best, threshold = -1, (level - doubt) / length
     for point in range(n_points):
         if scores[point] > threshold:
             product = _dot(points, point, directions, row)
@@ -294,7 +184,7 @@ def _settle(
 
 
 @vector_kernel
-def _wolfe(
+def wolfe(
     scanner: Scanner,
     queries: FloatArray,
     tolerance: float,
@@ -319,7 +209,7 @@ def _wolfe(
     for row in range(queries.shape[0]):
         for axis in range(dimension):
             vectors[query, axis] = queries[row, axis]
-            if task == _PRUNE:
+            if task == PRUNE:
                 points[own_rows[row], axis] = columns[axis, own_rows[row]] = 0.0
         size, level, bound = np.int64(0), -np.inf, 0.0
         distance = np.sqrt(_dot(vectors, query, vectors, query))
@@ -328,9 +218,7 @@ def _wolfe(
                 distance = 0.0
                 break
             # Only a point beyond the query can stop the residual from separating it from the hull.
-            beyond = (
-                -np.inf if task == _PROJECT else _dot(vectors, query, queries, row) - tolerance * distance
-            )
+            beyond = -np.inf if task == PROJECT else _dot(vectors, query, queries, row) - tolerance * distance
             entering, bound = _furthest(scanner, vectors, query, level, max(level, beyond), bound)
             if entering < 0 or bound < beyond or size == query:
                 break
@@ -355,20 +243,20 @@ def _wolfe(
                 _add_multiple(vectors, query, -coordinates[query, newest], vectors, newest)
             size = _settle(size + 1, members, weights, aims, vectors, coordinates)
             distance = np.sqrt(_dot(vectors, query, vectors, query))
-            if distance < 0.01:  # So short a residual is no longer square to the face.
+            if distance < 0.1:  # So short a residual is no longer square to the face.
                 distance = _orthogonalise(vectors, query, size - 1, coordinates, query)
             if members[size - 1] != entering or distance < 1e-16:
                 break
-            level = _dot(vectors, query, points, entering) + 4e-15 * distance
+            level = _dot(vectors, query, points, entering) + 1e-14 * distance
         distances[row] = distance if distance > tolerance else 0.0
-        for member in range(size if task == _PROJECT else 0):
+        for member in range(size if task == PROJECT else 0):
             _add_multiple(nearest, row, weights[member], points, members[member])
-        for axis in range(dimension if task == _PRUNE and distance > tolerance else 0):
+        for axis in range(dimension if task == PRUNE and distance > tolerance else 0):
             points[own_rows[row], axis] = columns[axis, own_rows[row]] = queries[row, axis]
 
 
 @vector_kernel
-def _simplex(
+def simplex(
     scanner: Scanner,
     queries: FloatArray,
     inradius: float,

@@ -7,7 +7,8 @@ import numpy as np
 
 from hullbayes.arrays import FloatArray
 from hullbayes.compiled import map_chunks
-from hullbayes.geometry.body import Body, Gauge
+from hullbayes.geometry.body import Body
+from hullbayes.geometry.gauge import Gauge
 from hullbayes.geometry.lazy import lazy
 
 

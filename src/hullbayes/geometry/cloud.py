@@ -1,0 +1,121 @@
+"""Questions about a hull answered without facets: points laid out for the solvers."""
+
+import numpy as np
+
+from hullbayes.arrays import BoolArray, FloatArray, IntArray
+from hullbayes.geometry.solvers import DECIDE, PROJECT, PRUNE, SINGLE_ROUNDING, Scanner, simplex, wolfe
+
+_NO_ROWS = np.zeros(0, np.int64)
+_FAR = 1e100  # In radii. Squares of anything nearer are finite.
+
+
+class Cloud:
+    """Points, (n, d), whose hull holds the origin. The solvers treat the origin as one more of them."""
+
+    def __init__(self, points: FloatArray) -> None:
+        n_points, dimension = points.shape
+        largest = max(points.max(), -points.min())
+        self._points = np.zeros((-(-n_points // 32) * 32, dimension))
+        scaled = np.divide(points, largest, out=self._points[:n_points])  # First, lest the squares underflow.
+        longest = np.einsum("ij,ij->i", scaled, scaled).max() ** 0.5
+        scaled /= longest
+        self.radius = float(largest * longest)
+        self._columns = np.zeros((-(-dimension // 4) * 4, len(self._points)), np.float32)
+        self._columns[:dimension] = self._points.T
+        self._n_points = n_points
+
+    @property
+    def seconds_per_query(self) -> float:
+        """A nominal figure for sizing work, from the sizes alone."""
+        n_points, dimension = self._points.shape
+        return 8e-11 * (n_points + 20 * dimension + 200) * (dimension + 4) * min(dimension + 2, n_points)
+
+    @property
+    def chunk_rows(self) -> int:
+        return max(1, int(0.03 / self.seconds_per_query))
+
+    def contains(self, queries: FloatArray, tolerance: float) -> BoolArray:
+        return self._run_wolfe(self._in_radii(queries), tolerance / self.radius, DECIDE)[0] == 0
+
+    def project(self, queries: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """Distances and nearest points."""
+        distances, nearest = self._run_wolfe(self._in_radii(queries), 0.0, PROJECT)
+        if (far := distances > _FAR / 2).any():
+            distances[far] = 0
+            return distances * self.radius + far * np.hypot.reduce(queries, axis=1), nearest * self.radius
+        return distances * self.radius, nearest * self.radius
+
+    def prune(self, tolerance: float) -> tuple[BoolArray, bool]:
+        """Drop each point that the others enclose, one at a time so that equal points leave one behind.
+
+        Returns which points are left, and whether they all stand well clear of the tolerance.
+        """
+        doubtful, is_clear = (~self._are_furthest_in_own_direction()).nonzero()[0][::-1], True
+        for start in range(0, len(doubtful), self.chunk_rows):
+            rows = doubtful[start : start + self.chunk_rows].copy()
+            distances, _ = self._run_wolfe(self._points[rows], tolerance / self.radius, PRUNE, rows)
+            is_clear &= not ((distances > 0) & (distances < 1e4 * tolerance / self.radius)).any()
+        return np.asarray(self._points[: self._n_points].any(axis=1)), is_clear
+
+    def _are_furthest_in_own_direction(self) -> BoolArray:
+        """A quick proof that a point is a vertex, which in high dimension serves for most."""
+        points = self._points[: self._n_points]
+        squares = np.einsum("ij,ij->i", points, points)
+        order = np.argsort(-squares)  # Only a longer point can reach further.
+        ranked, reach = points.astype(np.float32).take(order, 0), np.empty(len(points))
+        for start in range(0, len(points), 64):
+            products = ranked[start : start + 64] @ ranked[: start + 64].T
+            np.fill_diagonal(products[:, start:], 0)
+            reach[order[start : start + 64]] = products.max(axis=1)
+        return reach < squares - SINGLE_ROUNDING * (points.shape[1] + 2)
+
+    def gauge(self, queries: FloatArray, inradius: float) -> FloatArray:
+        """Gauges about the origin. The hull must hold a ball of this radius."""
+        return self._run_simplex(queries, inradius, 1)[0] / self.radius
+
+    def inverses(self, queries: FloatArray, inradius: float) -> FloatArray:
+        """(m, d, d) maps from a point to its weights on the corners of the facet that each ray meets."""
+        return self._run_simplex(queries, inradius, len(queries))[1] / self.radius
+
+    def _run_simplex(
+        self, queries: FloatArray, inradius: float, n_kept: int
+    ) -> tuple[FloatArray, FloatArray]:
+        n_queries, dimension = queries.shape
+        gauges, inverses = np.empty(n_queries), np.empty((n_kept, dimension, dimension))
+        # A nudge far below the tolerance keeps ties in gridded data from making the method cycle.
+        nudge = 1e-12 * (1 + np.modf(np.sqrt(np.arange(2.5, dimension + 2)))[0])
+        scratch = np.empty((1, dimension)), *np.empty((2, dimension))
+        simplex(self._scanner(), queries, inradius / self.radius, nudge, *scratch, inverses, gauges)
+        return gauges, inverses
+
+    def _in_radii(self, queries: FloatArray) -> FloatArray:
+        reach = _FAR * self.radius
+        return np.fmax(np.fmin(queries, reach), -reach) / self.radius
+
+    def _scanner(self) -> Scanner:
+        (n_points, dimension), n_axes = self._points.shape, len(self._columns)
+        n_listed = -(-dimension // 4) * 32
+        n_listed *= n_points >= 6 * n_listed
+        scores, listed = np.empty(n_points, np.float32), np.empty((n_axes, n_listed), np.float32)
+        unit, listed_rows = np.zeros(n_axes, np.float32), np.empty(n_listed, np.int32)
+        return self._points, self._columns, unit, scores, scores.view(np.int32), listed, listed_rows
+
+    def _run_wolfe(
+        self, queries: FloatArray, tolerance: float, task: int, own_rows: IntArray = _NO_ROWS
+    ) -> tuple[FloatArray, FloatArray]:
+        dimension = queries.shape[1]
+        most = min(dimension, self._n_points) + 2
+        distances, nearest = np.empty(len(queries)), np.zeros(queries.shape)
+        scratch = np.empty(most, np.int64), np.empty((most + 1, dimension)), np.empty((most + 1, most))
+        wolfe(
+            self._scanner(),
+            queries,
+            tolerance,
+            task,
+            own_rows,
+            *scratch,
+            *np.empty((2, most)),
+            distances,
+            nearest,
+        )
+        return distances, nearest

@@ -23,6 +23,21 @@ class _Regions(NamedTuple):
     own: bool
 
 
+class _Patterns(NamedTuple):
+    """The distinct (p, d) masks of observed columns, and each row's position among them."""
+
+    masks: BoolArray
+    codes: IntArray
+
+    @classmethod
+    def of(cls, observed: BoolArray) -> "_Patterns":
+        groups = group_by_pattern(observed)
+        masks, codes = np.empty((len(groups), observed.shape[1]), bool), np.empty(len(observed), np.int64)
+        for code, (mask, rows) in enumerate(groups):
+            masks[code], codes[rows] = mask, code
+        return cls(masks, codes)
+
+
 @register("published-rule")
 @dataclass(frozen=True, eq=False)
 class PublishedRule(Scorer):
@@ -62,11 +77,10 @@ class PublishedRule(Scorer):
         if not (informative_gaps and training.has_gaps):
             bandwidth = None
         elif bandwidth is None:
-            patterns = np.empty(len(observed), np.int64)
-            for code, (_, rows) in enumerate(group_by_pattern(observed)):
-                patterns[rows] = code
             always_observed = training.values[:, observed.all(axis=0)]
-            bandwidth = choose_bandwidth(always_observed, patterns, training.labels, kernel)
+            bandwidth = choose_bandwidth(
+                always_observed, _Patterns.of(observed).codes, training.labels, kernel
+            )
         values = np.where(observed, training.values, 0.0)
         return cls(
             values, observed, training.labels, training.n_classes, kernel, bandwidth and float(bandwidth)
@@ -124,11 +138,11 @@ class PublishedRule(Scorer):
 
     def _chance(self, values: FloatArray, mask: BoolArray, label: int) -> FloatArray:
         """The paper's q for complete rows and 1 - q for the others, with q = 0 where (4.10) is 0/0."""
-        members, always = self.labels == label, self.observed.all(axis=0)
-        outcomes = (self.observed[members] == mask).all(axis=1)
+        masks, always = self._patterns.masks, self._patterns.masks.all(axis=0)
+        points, codes = self._by_class[label]
+        outcomes = (masks == mask).all(axis=1)[codes]
         if not always.any():
             return np.full(len(values), outcomes.mean())
-        points = self.values[np.ix_(members, always)]
         chances = kernel_regression(values[:, always], points, outcomes, self.kernel, self.bandwidth or 1.0)
         return np.nan_to_num(chances, nan=0.0 if mask.all() else 1.0)
 
@@ -137,20 +151,23 @@ class PublishedRule(Scorer):
         return PatternCache(capacity=1024)
 
     @cached_property
-    def _rows_by_pattern(self) -> tuple[BoolArray, list[IntArray]]:
-        groups = group_by_pattern(self.observed)
-        masks = np.array([mask for mask, _ in groups], bool).reshape(len(groups), self.shape[1])
-        return masks, [rows for _, rows in groups]
+    def _patterns(self) -> _Patterns:
+        return _Patterns.of(self.observed)
+
+    @cached_property
+    def _by_class(self) -> dict[int, tuple[FloatArray, IntArray]]:
+        """Each class's always-observed values, and the codes of its rows' patterns."""
+        points, codes = self.values[:, self.observed.all(axis=0)], self._patterns.codes
+        return {int(k): (points[self.labels == k], codes[self.labels == k]) for k in np.unique(self.labels)}
 
     def _find_regions(self, key: BoolArray) -> _Regions:
         """The hulls for a pattern. `key` is its mask, then whether gaps count as evidence."""
-        mask, (masks, groups) = key[:-1], self._rows_by_pattern
-        own = np.flatnonzero((masks == mask).all(axis=1) & key[-1])
-        suitable = own if own.size else np.flatnonzero(masks[:, mask].all(axis=1))
-        rows = np.concatenate([np.empty(0, np.int64), *(groups[group] for group in suitable)])
+        mask, (masks, codes) = key[:-1], self._patterns
+        own = (masks == mask).all(axis=1) & key[-1]
+        rows = np.flatnonzero((own if own.any() else masks[:, mask].all(axis=1))[codes])
         points, labels = self.values[np.ix_(rows, mask)], self.labels[rows]
         return _Regions(
-            {int(label): Hull(points[labels == label]) for label in np.unique(labels)}, own.size > 0
+            {int(label): Hull(points[labels == label]) for label in np.unique(labels)}, bool(own.any())
         )
 
 

@@ -16,7 +16,8 @@ from hullbayes.arrays import BoolArray, FloatArray, IntArray
 from hullbayes.compiled import map_chunks
 from hullbayes.missing.kernels import check_smoothing
 from hullbayes.missing.logistic import LogisticFits, Prior, posterior_shares
-from hullbayes.missing.predictors import Drivers, closest_partners, earlier_gap_terms
+from hullbayes.missing.predictors import Drivers, closest_partners, earlier_gap_terms, hints_at_class
+from hullbayes.seeds import private_rng
 from hullbayes.storable import register, require, require_shapes
 
 #: Rows times columns with gaps that the regressions see; more would barely move them.
@@ -190,7 +191,7 @@ def sample_by_class(rows: IntArray, labels: IntArray, limit: int) -> IntArray:
         return rows
     counts = np.bincount(labels[rows])
     chances = limit / np.count_nonzero(counts) / np.maximum(counts, 1)
-    return rows[np.random.default_rng(0).random(len(rows)) < chances[labels[rows]]]
+    return rows[private_rng(0).random(len(rows)) < chances[labels[rows]]]
 
 
 def _all_in_row(mask: BoolArray) -> BoolArray:
@@ -250,11 +251,15 @@ def _fit_regressions(
     partners, rates, outcomes = partners[columns], gaps.mean(axis=0), gaps.T[columns]
     drivers = Drivers.fit(values, kernel, bandwidth, bandwidth is not None or rarer.max() >= GAPS_FOR_CURVES)
 
+    driver_terms = drivers.terms(values)
+    if not hints_at_class(outcomes, driver_terms, labels, n_classes):
+        return None
+
     # A driver with stray gaps must not predict those very gaps.
     usable = outcomes @ gaps[:, drivers.columns].astype(float) < 0.2 * outcomes.sum(axis=1, keepdims=True)
     usable = np.hstack([usable, usable.all(axis=1, keepdims=True).repeat(len(drivers.landmarks), axis=1)])
     earlier = earlier_gap_terms(gaps - rates, columns, partners)
-    terms = np.dstack([np.ones(outcomes.shape), drivers.terms(values) * usable[:, None], earlier])
+    terms = np.dstack([np.ones(outcomes.shape), driver_terms * usable[:, None], earlier])
 
     priors = _priors(drivers, n_classes)
     fits = [LogisticFits(terms, outcomes, labels, n_classes, prior) for prior in priors]

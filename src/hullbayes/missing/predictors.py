@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 from scipy.spatial.distance import cdist
+from scipy.special import chdtrc
 
 from hullbayes.arrays import BoolArray, FloatArray, IntArray
 from hullbayes.missing.kernels import KERNELS, check_smoothing
@@ -35,6 +36,7 @@ class Drivers:
         )
         require(self.scales > 0, "The scales of the always-observed columns must be positive.")
         check_smoothing(self.kernel, self.bandwidth)
+        require(1e-100 <= self.bandwidth <= 1e100, "The bandwidth is out of range.")
 
     @classmethod
     def fit(cls, values: FloatArray, kernel: str, bandwidth: float | None, curved: bool) -> Self:
@@ -60,7 +62,7 @@ class Drivers:
         standard = _standardise(values[:, self.columns], self.centres, self.scales)
         if not len(self.landmarks):
             return standard
-        squared = cdist(standard, self.landmarks, "sqeuclidean") / self.bandwidth**2
+        squared = cdist(standard, self.landmarks, "sqeuclidean") / self.bandwidth / self.bandwidth
         return np.hstack([standard, KERNELS[self.kernel](squared)])
 
 
@@ -80,6 +82,20 @@ def closest_partners(gaps: BoolArray) -> tuple[IntArray, FloatArray]:
     surplus /= np.maximum(np.linalg.norm(surplus, axis=0), 1e-12)
     correlations = np.tril(np.abs(surplus.T @ surplus), -1)
     return correlations.argmax(axis=1), correlations.max(axis=1)
+
+
+def hints_at_class(outcomes: BoolArray, terms: FloatArray, labels: IntArray, n_classes: int) -> bool:
+    """A quick screen: false if the (r, n) gaps look unrelated to the class, and to the terms within classes."""
+    rates = outcomes.mean(axis=1, keepdims=True)
+    surplus = (outcomes - rates) / np.sqrt(rates * (1 - rates))
+    terms, scores = np.column_stack([np.ones(len(labels)), terms]), []
+    for label in np.flatnonzero(np.bincount(labels, minlength=n_classes)):
+        members = terms[labels == label]
+        members[:, 1:] -= members[:, 1:].mean(axis=0)
+        scores.append((surplus[:, labels == label] @ members) ** 2 / ((members**2).sum(axis=0) + 1e-9))
+    squared = np.array(scores)
+    together = chdtrc(max(len(squared) - 1, 1) * len(outcomes), squared[..., 0].sum())
+    return bool(together < 0.1 or chdtrc(1, squared.max()) * squared.size < 0.1)
 
 
 def _standardise(values: FloatArray, centres: FloatArray, scales: FloatArray) -> FloatArray:

@@ -136,6 +136,9 @@ class Polytope:
         require(n["columns"] < n["facets"] <= 1000, "A polytope has the wrong number of facets.")
         require(np.isfinite(self.log_volume), "A polytope's volume must be finite.")
         check_covariances(self.spread)
+        scales = np.sqrt(np.diag(self.spread))
+        thinnest = np.linalg.eigvalsh(self.spread / scales / scales[:, None])[0]
+        require((self.spread == self.spread.T) & (thinnest > 1e-9), "A polytope's spread is degenerate.")
 
     @property
     def n_parameters(self) -> int:

@@ -1,6 +1,7 @@
 """Choosing one class's bodies, edges and shares by the likelihood of held-out rows."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -9,12 +10,13 @@ from hullbayes.families.hull.bodies import Body, Rows
 from hullbayes.families.hull.densities import BodyMixture
 from hullbayes.families.hull.edge import Edge
 from hullbayes.families.hull.shapes import Cloud, Shape, most_rows, shapes_for, without_strays
+from hullbayes.seeds import private_rng
 
 #: A body that adds less log-likelihood per row than this is not worth its time at prediction.
 LEAST_GAIN = 0.003
-#: A body is cross-validated only if it promises to come this near, in log-likelihood per row, to the
-#: moment ellipsoid, which suits bell-shaped classes, and to the other bodies so far.
-LAG_BEHIND_MOMENTS, LAG_BEHIND_OTHERS = 0.05, 0.25
+#: A body is cross-validated only if it promises to beat the bell, and to come this near to the other
+#: bodies in log-likelihood per row.
+LARGEST_LAG = 0.25
 #: The log-likelihood that each of a body's parameters gains on the rows that it was fitted to.
 OPTIMISM = 1.7
 
@@ -41,7 +43,7 @@ class HeldOutBodies:
         self._judges = np.flatnonzero(members & ~np.isnan(values).all(axis=1))
         complete = self._judges[~np.isnan(values[self._judges]).any(axis=1)]
         if len(complete) > most_rows(n_columns):
-            complete = np.random.default_rng(0).choice(complete, most_rows(n_columns), replace=False)
+            complete = private_rng(0).choice(complete, most_rows(n_columns), replace=False)
         self._candidates: list[_Candidate] = []
         if not shapes_for(len(complete), n_columns):
             return
@@ -49,12 +51,10 @@ class HeldOutBodies:
         self._row_folds = np.unique(folds, return_inverse=True)[1][complete]
         self._kept = without_strays(self._rows)
         self._cloud = Cloud(self._rows[self._kept])
-        self._fold_clouds = [
-            Cloud(self._rows[self._kept & (self._row_folds != fold)]) for fold in range(len(self._folds))
-        ]
         self._bar = self._rows_bell.mean()
         for shape in shapes_for(*self._rows.shape):
-            self._consider(shape)
+            if self._cloud.could_have(shape):
+                self._consider(shape)
 
     def mix(self) -> tuple[BodyMixture, FloatArray]:
         """The class's mixture, and every row's held-out log-density under it."""
@@ -75,6 +75,10 @@ class HeldOutBodies:
         )
         return mixture, mixture.combine(self._bell, held_out[kept])
 
+    @cached_property
+    def _fold_clouds(self) -> list[Cloud]:
+        return [Cloud(self._rows[self._kept & (self._row_folds != fold)]) for fold in range(len(self._folds))]
+
     def _consider(self, shape: Shape) -> None:
         """Add the body of this shape, unless the rows are flat or plainly do not have that shape."""
         body = self._cloud.body(shape)
@@ -92,8 +96,7 @@ class HeldOutBodies:
             fold_bodies.append(fold_body)
             gauges[self._row_folds == fold] = fold_body.gauges(self._rows[self._row_folds == fold])
         edge, fit = Edge.fit(gauges, bell, self._rows.shape[1])
-        lag = LAG_BEHIND_MOMENTS if shape is Shape.MOMENT_ELLIPSOID else LAG_BEHIND_OTHERS
-        self._bar = max(self._bar, fit - body.log_volume - lag)
+        self._bar = max(self._bar, fit - body.log_volume - LARGEST_LAG)
         self._candidates.append(_Candidate(body, edge, fold_bodies))
 
     def _promise(self, body: Body, bell: FloatArray) -> float:

@@ -78,7 +78,8 @@ class Cloud:
         offsets = rows - rows[0]  # A constant column becomes exactly zero.
         shift = offsets.mean(axis=0)
         offsets -= shift
-        self.centre, self.spread = rows[0] + shift, offsets.T @ offsets / self.n_rows
+        scatter = offsets.T @ offsets
+        self.centre, self.spread = rows[0] + shift, (scatter + scatter.T) / (2 * self.n_rows)
         scales = np.maximum(np.sqrt(np.diag(self.spread)), 1e-140)
         correlations = self.spread / scales / scales[:, None]
         self.flat = not np.isfinite(correlations).all() or np.linalg.eigvalsh(correlations)[0] < 1e-7
@@ -87,6 +88,17 @@ class Cloud:
             self.colouring, self.whitening = scales[:, None] * factor, np.linalg.inv(factor) / scales
             self.log_volume = float(log_ball_volume(self.n_columns) + np.log(np.diag(self.colouring)).sum())
             self.points = offsets @ self.whitening.T
+
+    def could_have(self, shape: Shape) -> bool:
+        """False if the rows are flat, or thin out too gradually to fill a body of this shape."""
+        if self.flat:
+            return False
+        # The variance of the squared radius, as a share of a Gaussian's. A cube's is 0.4.
+        tapering = (self.points**2).sum(axis=1).var() / (2 * self.n_columns)
+        if shape not in FACET_PRICES:
+            return bool(tapering < 0.6)
+        simplex = 2 * (self.n_columns + 1) ** 2 / ((self.n_columns + 3) * (self.n_columns + 4))
+        return bool(tapering < simplex + 0.5 / np.sqrt(self.n_rows))
 
     def body(self, shape: Shape, log_volume: float | None = None) -> Body | None:
         """The body of this shape, or None if there is none.

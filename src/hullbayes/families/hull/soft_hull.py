@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hullbayes.arrays import FloatArray, IntArray
-from hullbayes.families.base import Densities, Family, TrainingSet, stratified_folds
+from hullbayes.families.base import Densities, Family, TrainingSet
 from hullbayes.families.hull.densities import SoftHullDensities
 from hullbayes.families.hull.populations import with_own_populations
 from hullbayes.families.hull.selection import HeldOutBodies
@@ -50,7 +50,7 @@ class SoftHull(Family):
             return ProductDensities((densities,), (varying,), n_columns), held_out
 
         if folds is None:
-            folds = stratified_folds(training.labels, N_FOLDS, seed=0)
+            folds = training.folds(N_FOLDS)
         bell, held_out = BELL.cross_fit(training, folds)
         if len(whole.labels) > len(training.labels):
             bell = BELL.fit(whole)

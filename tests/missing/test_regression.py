@@ -1,0 +1,41 @@
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+from hullbayes.missing import KERNELS, choose_bandwidth, kernel_regression
+from hullbayes.missing.regression import leave_one_out_errors
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize("d", [1, 4])
+def test_leave_one_out_errors_match_a_direct_sum(kernel, d):
+    rng = np.random.default_rng(d)
+    points = rng.normal(size=(300, d)) + 1e6
+    patterns = np.digitize(points[:, 0] - 1e6 + rng.normal(size=300), [-0.5, 1])
+    indicators, expected = np.eye(3)[patterns], []
+    for bandwidth in 8 * 0.5 ** (np.arange(14) / 2):
+        squared = cdist(points, points, "sqeuclidean") / bandwidth**2 + np.diag(np.full(300, np.inf))
+        weights = KERNELS[kernel](squared - (kernel == "gaussian") * squared.min(axis=1, keepdims=True))
+        shares = weights @ indicators / np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
+        expected.append(((indicators - shares) ** 2).sum())
+    np.testing.assert_allclose(leave_one_out_errors(points, patterns, kernel, 8.0, 14), expected, rtol=3e-3)
+
+
+def test_the_bandwidth_follows_the_scale_on_which_gaps_vary():
+    rng = np.random.default_rng(0)
+    points, labels = rng.uniform(0, 10, (2000, 1)), rng.integers(2, size=2000)
+
+    def chosen(frequency, scale=1):
+        gaps = np.random.default_rng(1).random(2000) < 0.5 + 0.4 * np.sin(frequency * points[:, 0])
+        return choose_bandwidth(points * scale, gaps.astype(int), labels, "gaussian")
+
+    assert chosen(4) < 0.25 < chosen(0.3)
+    assert chosen(4, scale=1e-9) == pytest.approx(1e-9 * chosen(4))
+
+
+def test_the_gaussian_kernel_never_underflows_to_zero_over_zero():
+    points, outcomes = np.array([[0.0], [1.0]]), np.array([False, True])
+    assert kernel_regression(np.array([[-500.0], [500.0]]), points, outcomes, "gaussian", 0.1).tolist() == [
+        0,
+        1,
+    ]

@@ -1,5 +1,6 @@
 """Every way of saving a table gives what the clean file gives."""
 
+import contextlib
 import csv
 import datetime
 import gzip
@@ -186,6 +187,20 @@ def test_a_broken_row_is_named(read, n_above, row, message):
 def test_an_unusable_file_gets_its_cause(read, content, message):
     with pytest.raises(InputError, match=message):
         read(content)
+
+
+def test_a_corrupted_table_is_read_or_refused_with_a_message(read):
+    rng = random.Random(0)
+    whole = written(ROWS[:1] + ROWS[1::30]).encode()
+    pieces = [b"", b"NA", b"1e400", b"\xef\xbb\xbf", *(bytes([byte]) for byte in b',;\t"\n\r\0\xff .=-')]
+    n_read = 0
+    for _ in range(150):
+        content = whole
+        for place in rng.sample(range(len(whole)), rng.choice([1, 2, 10])):
+            content = content[:place] + rng.choice(pieces) + content[place + rng.choice([0, 1, 4]) :]
+        with contextlib.suppress(InputError):
+            n_read += len(read(content, "species").labels) > 0
+    assert 10 < n_read < 140
 
 
 def test_several_sheets_need_a_choice(read):

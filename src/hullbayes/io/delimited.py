@@ -69,7 +69,7 @@ def _detect_separator(sample: str) -> str:
     if len(present) > 1:
         from clevercsv import Detector
 
-        dialect = Detector().detect(sample, delimiters=present)
+        dialect = Detector().detect(sample.replace("\0", ""), delimiters=present)
         if dialect is not None and dialect.delimiter in present:
             return dialect.delimiter
     return max(SEPARATORS, key=sample.count)

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import log_softmax
 
 from hullbayes.arrays import BoolArray, FloatArray, IntArray
 from hullbayes.families.base import Densities, TrainingSet
+from hullbayes.families.hull.contest import predicts_better
 from hullbayes.geometry.patterns import group_by_pattern
 from hullbayes.missing import PatternModel
 from hullbayes.storable import register, require, require_shapes
@@ -84,9 +84,9 @@ def with_own_populations(
             whole.labels[_rows_observing_just(mask, whole.values)], minlength=whole.n_classes
         )
         log_shares = np.log((counts + 0.5) / (whole.counts + 1))
-        gains = _log_posteriors(own_held_out + log_shares, population.labels, sample.counts)
-        gains -= _log_posteriors(held_out[rows], population.labels, sample.counts)
-        if gains.mean() > MARGIN * gains.std() / np.sqrt(len(gains)) + 1e-4:
+        if predicts_better(
+            own_held_out + log_shares, held_out[rows], population.labels, sample.counts, MARGIN
+        ):
             chosen.append((mask, own, log_shares))
     if not chosen:
         return pooled
@@ -96,9 +96,3 @@ def with_own_populations(
 
 def _rows_observing_just(mask: BoolArray, values: FloatArray) -> IntArray:
     return np.flatnonzero((np.isnan(values.T, order="C") != mask[:, None]).all(axis=0))
-
-
-def _log_posteriors(scores: FloatArray, labels: IntArray, counts: IntArray) -> FloatArray:
-    """Each row's log probability of its own class, floored so that no single row decides."""
-    log_posteriors = log_softmax(scores + np.log(counts + 1e-9), axis=1)
-    return np.maximum(log_posteriors[np.arange(len(labels)), labels], -7)

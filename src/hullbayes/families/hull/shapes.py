@@ -98,7 +98,7 @@ class Cloud:
         if shape not in FACET_PRICES:
             return bool(tapering < 0.6)
         simplex = 2 * (self.n_columns + 1) ** 2 / ((self.n_columns + 3) * (self.n_columns + 4))
-        return bool(tapering < simplex + 0.5 / np.sqrt(self.n_rows))
+        return bool(tapering < simplex + 0.1 + 2 / np.sqrt(self.n_rows))
 
     def body(self, shape: Shape, log_volume: float | None = None) -> Body | None:
         """The body of this shape, or None if there is none.

@@ -6,6 +6,7 @@ import numpy as np
 
 from hullbayes.arrays import FloatArray, IntArray
 from hullbayes.families.base import Densities, Family, TrainingSet
+from hullbayes.families.hull.contest import predicts_better
 from hullbayes.families.hull.densities import SoftHullDensities
 from hullbayes.families.hull.populations import with_own_populations
 from hullbayes.families.hull.selection import HeldOutBodies
@@ -51,15 +52,20 @@ class SoftHull(Family):
 
         if folds is None:
             folds = training.folds(N_FOLDS)
-        bell, held_out = BELL.cross_fit(training, folds)
+        bell, bell_held_out = BELL.cross_fit(training, folds)
         if len(whole.labels) > len(training.labels):
             bell = BELL.fit(whole)
-        mixtures = []
+        mixtures, held_out = [], bell_held_out.copy()
         for label in range(training.n_classes):
-            bodies = HeldOutBodies(training.values, training.labels == label, folds, held_out[:, label])
+            bodies = HeldOutBodies(training.values, training.labels == label, folds, bell_held_out[:, label])
             mixture, held_out[:, label] = bodies.mix()
             mixtures.append(mixture)
         held_out[~training.observes_any] = 0.0
+        # On counts and scores, a body can gain likelihood from ties alone and still classify worse.
+        if not any(mixture.bodies for mixture in mixtures) or predicts_better(
+            bell_held_out, held_out, training.labels, training.counts, margin=1.0
+        ):
+            return bell, bell_held_out
         return SoftHullDensities(bell, tuple(mixtures)), held_out
 
 

@@ -124,7 +124,7 @@ def bandwidth_speed():
 
 if __name__ == "__main__":
     accuracy(
-        "Regret on balls, cubes and simplices, in points (targets: calibrated 3 and no cell below 1; blend 2.5)",
+        "Regret in points on balls, cubes and simplices (target ratios: calibrated 3, each 1; blend 2.5)",
         SHAPES,
         [(300, 2), (3000, 1)],
         list(PEERS),

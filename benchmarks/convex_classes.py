@@ -11,7 +11,7 @@ from scipy.stats import ortho_group
 
 @dataclass
 class Shape:
-    """The points of [-1, 1]^d with `normals @ u <= offsets` whose first `n_round` coordinates lie in a ball."""
+    """The points with `normals @ u <= offsets` whose first `n_round` coordinates lie in the unit ball."""
 
     normals: np.ndarray
     offsets: np.ndarray
@@ -83,7 +83,7 @@ class ConvexClass:
 
 
 class ConvexProblem:
-    """Two convex classes with centres 1.2 apart. Whether the last column is seen depends on x1 and the class."""
+    """Two convex classes with centres 1.2 apart. Gaps in the last column depend on x1 and the class."""
 
     def __init__(self, names, d, rng):
         direction = rng.normal(size=d)

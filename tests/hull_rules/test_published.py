@@ -63,7 +63,7 @@ def test_ties_go_to_the_first_class():
 
 
 def test_outside_the_smaller_prior_times_distance_wins():
-    model = published(np.vstack([SQUARE, SQUARE + [5, 0]]), np.repeat([0, 1], 4), priors=[0.8, 0.2])
+    model = published(np.vstack([SQUARE, np.add(SQUARE, [5, 0])]), np.repeat([0, 1], 4), priors=[0.8, 0.2])
     assert model.predict([[1.7, 0.5], [1.9, 0.5]]).tolist() == [0, 1]
 
 

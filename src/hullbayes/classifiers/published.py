@@ -106,7 +106,7 @@ class PublishedRule(Scorer):
             if hulls:
                 shares = self._shares(values[rows], mask, _Regions(hulls, own), priors)
                 probabilities[rows] = 0.0
-                probabilities[np.ix_(rows, list(hulls))] = shares
+                probabilities[rows[:, None], list(hulls)] = shares
         return probabilities
 
     def _shares(
@@ -164,7 +164,7 @@ class PublishedRule(Scorer):
         """The hulls for a pattern. `key` is its mask, then whether gaps count as evidence."""
         mask, (masks, codes) = key[:-1], self._patterns
         own = (masks == mask).all(axis=1) & key[-1]
-        rows = np.flatnonzero((own if own.any() else masks[:, mask].all(axis=1))[codes])
+        rows = np.flatnonzero(np.take(own if own.any() else masks[:, mask].all(axis=1), codes))
         points, labels = self.values[np.ix_(rows, mask)], self.labels[rows]
         return _Regions(
             {int(label): Hull(points[labels == label]) for label in np.unique(labels)}, bool(own.any())

@@ -14,6 +14,7 @@ from scipy.special import betaln
 
 from hullbayes.arrays import BoolArray, FloatArray, IntArray
 from hullbayes.compiled import map_chunks
+from hullbayes.geometry.patterns import group_by_pattern
 from hullbayes.missing.kernels import check_smoothing
 from hullbayes.missing.logistic import LogisticFits, Prior, posterior_shares
 from hullbayes.missing.predictors import Drivers, closest_partners, earlier_gap_terms, hints_at_class
@@ -72,7 +73,7 @@ class GapRegressions:
 
     def _familiar(self, gaps: BoolArray, absent: BoolArray) -> BoolArray:
         if not len(self.patterns):
-            return ~gaps[:, (self.rates == 0) & ~absent].any(axis=1)
+            return _all_in_row(~gaps[:, (self.rates == 0) & ~absent])
         # Sums of scrambled integers are exact in floating point, and tell patterns apart.
         keys = np.floor(np.sqrt(np.arange(len(absent)) + np.pi) % 1 * 2.0**40) * ~absent
         return np.isin(gaps @ keys, self.patterns @ keys)
@@ -195,7 +196,8 @@ def sample_by_class(rows: IntArray, labels: IntArray, limit: int) -> IntArray:
 
 
 def _all_in_row(mask: BoolArray) -> BoolArray:
-    return np.ascontiguousarray(mask.T).all(axis=0)  # NumPy reduces a short last axis slowly.
+    # NumPy reduces a short last axis slowly.
+    return np.logical_and.reduce(np.ascontiguousarray(mask.T))
 
 
 def _fit_empty_rows(empty: BoolArray, labels: IntArray, n_classes: int) -> tuple[FloatArray, FloatArray]:
@@ -285,6 +287,7 @@ def _fit_regressions(
 
 def _patterns(gaps: BoolArray) -> BoolArray:
     """The distinct patterns, or none if more than 1% of rows have a pattern of their own."""
-    packed = np.ascontiguousarray(np.packbits(gaps, axis=1))
-    _, firsts, counts = np.unique(packed.view(f"V{packed.shape[1]}"), return_index=True, return_counts=True)
-    return gaps[firsts] if (counts == 1).sum() <= 0.01 * len(gaps) else gaps[:0]
+    groups = group_by_pattern(gaps)
+    if sum(len(rows) == 1 for _, rows in groups) > 0.01 * len(gaps):
+        return gaps[:0]
+    return np.array([mask for mask, _ in groups])

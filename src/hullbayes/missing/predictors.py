@@ -85,7 +85,7 @@ def closest_partners(gaps: BoolArray) -> tuple[IntArray, FloatArray]:
 
 
 def hints_at_class(outcomes: BoolArray, terms: FloatArray, labels: IntArray, n_classes: int) -> bool:
-    """A quick screen: false if the (r, n) gaps look unrelated to the class, and to the terms within classes."""
+    """A quick screen: false if the (r, n) gaps look unrelated both to the class and to the terms."""
     rates = outcomes.mean(axis=1, keepdims=True)
     surplus = (outcomes - rates) / np.sqrt(rates * (1 - rates))
     terms, scores = np.column_stack([np.ones(len(labels)), terms]), []

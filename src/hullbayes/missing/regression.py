@@ -121,9 +121,9 @@ def _add_errors(
                     for other in range(len(part)):
                         reach = part[other] * narrowing
                         mass += one - fall * reach if reach <= one else zero
-                total += mass
-                squares += mass * mass
+                total += float(mass)
+                squares += float(mass) ** 2
                 if bounds[pattern] <= row < bounds[pattern + 1]:
-                    own = mass
+                    own = float(mass)
             errors[bandwidth] += 1 - 2 * own / total + squares / total**2 if total > 0 else 1.0
             narrowing *= np.float32(2**0.5 if kernel == _TRIANGULAR else 2)

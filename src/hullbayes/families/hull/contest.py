@@ -12,7 +12,7 @@ FLOOR = -7.0
 def predicts_better(
     challenger: FloatArray, holder: FloatArray, labels: IntArray, counts: IntArray, margin: float
 ) -> bool:
-    """Whether one set of held-out (n, K) log-densities beats another by `margin` standard errors of log-loss."""
+    """Whether the challenger's held-out (n, K) log-densities win by `margin` standard errors of log-loss."""
 
     def log_probabilities(log_densities: FloatArray) -> FloatArray:
         every_class = log_softmax(log_densities + np.log(counts + 1e-9), axis=1)

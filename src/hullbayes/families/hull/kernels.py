@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from hullbayes.arrays import FloatArray, IntArray
 from hullbayes.compiled import vector_kernel
 
+#: Inner loops run over this many rows of one pattern, which vectorises them.
 _BLOCK = 256
 
 
@@ -100,11 +101,11 @@ def slice_polytope(
 ) -> None:
     """Answer with each complete row's gauge, and for any other the mean size of the slice through it.
 
-    `columns` is (d, n), sorted by pattern, with any finite number in the gaps; `bounds` says where each pattern
-    starts. The slopes' first axis is the pattern too. A facet's height is
+    `columns` is (d, n), sorted by pattern, with any finite number in the gaps; `bounds` says where
+    each pattern starts. The slopes' first axis is the pattern too. A facet's height is
     `row_slopes @ (row - centre) + gap_slopes @ position`. With g gaps, the slice is measured exactly
     along the position's first axis on `line_counts[g]` lines, and `lines[g]` holds their weights, the
-    polytope's sizes and their positions on the other axes. Every inner loop runs over a block of rows.
+    polytope's sizes and their positions on the other axes. `answers` must start at zero.
     """
     n_columns, n_facets = len(columns), row_slopes.shape[1]
     heights, low, high = np.empty((n_facets, _BLOCK)), np.empty(_BLOCK), np.empty(_BLOCK)

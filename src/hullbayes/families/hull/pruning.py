@@ -49,7 +49,7 @@ def mean_radius(normals: FloatArray) -> float:
 
 def _radii(heights: NDArray[np.float32], n_columns: int) -> NDArray[np.float32]:
     """How far each ray runs before a facet stops it, up to twice as far as any whitened body reaches."""
-    return 1 / np.maximum(heights, np.float32(0.5 / (n_columns + 1)))
+    return np.reciprocal(np.maximum(heights, np.float32(0.5 / (n_columns + 1))))
 
 
 def _broadest(normals: FloatArray, n_rays: int) -> IntArray:

@@ -6,11 +6,10 @@ from hullbayes.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from hullbayes.classifiers.base import Classifier
-    from hullbayes.classifiers.evaluation import evaluate
+    from hullbayes.classifiers.evaluation import Evaluation, evaluate
     from hullbayes.classifiers.explanation import Explanation
     from hullbayes.classifiers.hull import HullClassifier
     from hullbayes.classifiers.presets import BayesClassifier, GaussianClassifier
-    from hullbayes.classifiers.results import Evaluation
     from hullbayes.classifiers.rule import Assessment
 
 __all__ = [
@@ -31,7 +30,7 @@ __getattr__ = lazy_exports(
         "Assessment": "rule",
         "BayesClassifier": "presets",
         "Classifier": "base",
-        "Evaluation": "results",
+        "Evaluation": "evaluation",
         "Explanation": "explanation",
         "GaussianClassifier": "presets",
         "HullClassifier": "hull",

@@ -1,9 +1,6 @@
 """How ordinary a row would be in each class: a conformal p-value with a parametric tail.
 
-A row's score in a class is its robust Mahalanobis distance on the observed numeric columns, plus the
-deviance of its categories. The score is ranked among those of the class's own rows, each held out
-and masked to the same gaps. It is separate from the classifier's densities, which only need to
-compare classes and so may be indifferent to absurd rows.
+A row's oddness is ranked among that of the class's own rows, each held out and masked to the same gaps.
 """
 
 from dataclasses import dataclass
@@ -14,10 +11,9 @@ import numpy as np
 from scipy.special import log_ndtr
 
 from hullbayes.arrays import BoolArray, FloatArray, IntArray
+from hullbayes.classifiers.oddness import Oddness
 from hullbayes.families import TrainingSet
 from hullbayes.families.base import count_observed
-from hullbayes.families.categorical import level_counts
-from hullbayes.families.elliptical import Ellipsoids, fit_moments, held_out_moments, usual_pooling
 from hullbayes.geometry.patterns import PatternCache, group_by_pattern
 from hullbayes.seeds import private_rng
 from hullbayes.storable import register, require, require_shapes
@@ -25,7 +21,6 @@ from hullbayes.storable import register, require, require_shapes
 _ROWS_PER_CLASS = 2000
 _ROWS_IN_ALL = 8000
 _FOLDS = 10
-_ROBUST_DOF = 7.0
 # Where more patterns than this have a given number of gaps, the rare ones share one calibration.
 _MAX_EXACT_PATTERNS = 70
 # What lies alone this many standard deviations out is taken as a mistake.
@@ -70,7 +65,7 @@ class Typicality:
     def p_values(self, values: FloatArray, absent: BoolArray) -> FloatArray:
         """The (n, K) share of each class's rows that would be at least as unusual; 1 for an empty row."""
         values = self._comparable(values)
-        scores = self._model.scores(values)
+        scores = self._oddness.scores(values)
         p_values, last = np.ones_like(scores), np.full_like(scores, np.inf)
         for observed, rows in self._groups(values, absent):
             references = self._references.get(observed, self._reference_scores)
@@ -90,7 +85,7 @@ class Typicality:
 
     def nearest(self, values: FloatArray, p_values: FloatArray) -> IntArray:
         """The class in which each row is most typical or, for a row like none, least far away."""
-        deviances = self._model.deviances(
+        deviances = self._oddness.deviances(
             self._comparable(values), np.zeros(len(values), np.int64), self.n_classes
         )
         # Far out, p-values reflect the size of a class more than the distance from it.
@@ -109,17 +104,17 @@ class Typicality:
         return surprises
 
     def _conditional_surprises(self, values: FloatArray, labels: IntArray) -> FloatArray:
-        whole = self._model.deviances(values, labels, 1)[0]
+        whole = self._oddness.deviances(values, labels, 1)[0]
         without = [
-            self._model.deviances(np.where(hidden, np.nan, values), labels, 1)[0]
+            self._oddness.deviances(np.where(hidden, np.nan, values), labels, 1)[0]
             for hidden in np.eye(values.shape[1], dtype=bool)
         ]
         return np.where(np.isnan(values), np.nan, np.sqrt(np.maximum(whole - np.array(without), 0)).T)
 
     @cached_property
-    def _model(self) -> "_ScoreModel":
+    def _oddness(self) -> Oddness:
         training = TrainingSet(self.values, self.labels, self.n_classes, self.n_levels)
-        return _ScoreModel(training, self.folds)
+        return Oddness(training, self.folds)
 
     @cached_property
     def _references(self) -> PatternCache[list[FloatArray]]:
@@ -165,87 +160,8 @@ class Typicality:
             draws = private_rng(observed.sum()).random(self.values.shape) + np.isnan(self.values)
             observed = draws.argsort(axis=1).argsort(axis=1) < observed.sum()
         masked = np.where(observed, self.values, np.nan)
-        scores, usable = self._model.held_out_scores(masked), ~np.isnan(masked).all(axis=1)
+        scores, usable = self._oddness.held_out_scores(masked), ~np.isnan(masked).all(axis=1)
         references = [np.sort(scores[usable & (self.labels == label)]) for label in range(self.n_classes)]
         for reference in filter(len, references):
             reference[-1] = min(reference[-1], reference[:-1].max(initial=_WILD_SCORE))
         return references
-
-
-class _ScoreModel:
-    """The score's parameters for each class: from all rows first, then without each fold in turn."""
-
-    def __init__(self, training: TrainingSet, folds: IntArray) -> None:
-        self._n_classes = training.n_classes
-        self._held_out_components = (folds + 1) * training.n_classes + training.labels
-        self._numeric = np.flatnonzero(np.array(training.n_levels) == 0)
-        self._rows_behind = np.maximum(training.counts - 1.0, 1.0)
-        if self._numeric.size:
-            self._fit_ellipsoids(training.columns(self._numeric), folds)
-        subsets = (
-            [training, *(training.rows(folds != fold) for fold in range(folds.max() + 1))]
-            if any(training.n_levels)
-            else []
-        )
-        self._level_deviances = {
-            column: np.concatenate([_level_deviances(level_counts(subset, column)) for subset in subsets])
-            for column in np.flatnonzero(training.n_levels).tolist()
-        }
-
-    def _fit_ellipsoids(self, training: TrainingSet, folds: IntArray) -> None:
-        n_columns = len(self._numeric)
-        whole = fit_moments(training, usual_pooling(training), _ROBUST_DOF)
-        ridge, pooling = whole.best_ridge(), float(np.clip(whole.best_pooling(), 2, 3 * n_columns + 6))
-        parts = held_out_moments(whole, training, folds, _ROBUST_DOF)
-        covariances = np.concatenate(
-            [whole.covariances(pooling, ridge)[None], parts.covariances(pooling, ridge)]
-        )
-        # A column that never varied has no spread to judge by: any change in it is unusual.
-        constant = ~(np.fmax.reduce(training.values) > np.fmin.reduce(training.values))
-        narrowing = np.where(constant, 1e-3, 1.0)
-        # The robust fit shrinks a Gaussian class by about this much.
-        widening = 1 + 2 / (_ROBUST_DOF + n_columns)
-        self._ellipsoids = Ellipsoids(
-            np.concatenate([whole.means[None], parts.means]),
-            covariances * widening * np.outer(narrowing, narrowing),
-        )
-        self._rows_behind += min(pooling, len(training.labels))
-
-    def deviances(self, values: FloatArray, first: IntArray, count: int) -> FloatArray:
-        """Roughly chi-square statistics, (count, n), in the `count` components from each row's `first`."""
-        total = np.zeros((count, len(values)))
-        if self._numeric.size:
-            total += self._ellipsoids.measure(values.take(self._numeric, axis=1), first, count).squared
-        for column, table in self._level_deviances.items():
-            codes = np.nan_to_num(values[:, column], nan=-1).astype(np.int64)
-            total += table[first + np.arange(count)[:, None], codes]
-        return total
-
-    def scores(self, values: FloatArray) -> FloatArray:
-        """The (K, n) scores of new rows."""
-        deviances = self.deviances(values, np.zeros(len(values), np.int64), self._n_classes)
-        return _normal_scores(deviances, values, self._rows_behind[:, None])
-
-    def held_out_scores(self, masked: FloatArray) -> FloatArray:
-        """Each training row's score in its own class, from the fit without its fold."""
-        deviances = self.deviances(masked, self._held_out_components, 1)[0]
-        return _normal_scores(
-            deviances, masked, self._rows_behind[self._held_out_components % self._n_classes]
-        )
-
-
-def _level_deviances(counts: FloatArray) -> FloatArray:
-    """Twice the log-odds of the likeliest level against each level and a new one, then 0 for a gap."""
-    # Good and Turing: the levels seen once show how often new ones appear.
-    novel = 0.01 + (counts == 1).sum(axis=1, keepdims=True) / 2
-    weights = np.column_stack([np.where(counts > 0, counts, novel), novel])
-    return np.pad(2 * np.log(weights.max(axis=1, keepdims=True) / weights), [(0, 0), (0, 1)])
-
-
-def _normal_scores(deviances: FloatArray, values: FloatArray, rows_behind: FloatArray) -> FloatArray:
-    """Put rows with any number of columns on one scale, by Paulson's approximation to Hotelling's F."""
-    n_observed = np.maximum(count_observed(values), 1)
-    dof = np.maximum(rows_behind - n_observed + 1, 4.0)
-    root = np.cbrt(deviances * (dof / ((dof + n_observed - 1) * n_observed)))
-    above, below = 2 / (9 * n_observed), 2 / (9 * dof)
-    return ((1 - below) * root - (1 - above)) / np.sqrt(above + below * root**2)

@@ -11,7 +11,7 @@ from hullbayes.plots.canvas import FAINT, MUTED, add_legend, colour, key, marker
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from hullbayes.classifiers.results import Evaluation
+    from hullbayes.classifiers.evaluation import Evaluation
 
 _COARSE_EDGES, _FINE_EDGES = (
     np.array([0.05, 0.35, 0.65, 0.95]),

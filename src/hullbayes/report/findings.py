@@ -11,7 +11,7 @@ import pyarrow as pa
 from hullbayes.arrays import FloatArray, IntArray
 from hullbayes.classifiers import Classifier, evaluate
 from hullbayes.classifiers.columns import Columns, Label
-from hullbayes.classifiers.results import Evaluation
+from hullbayes.classifiers.evaluation import Evaluation
 from hullbayes.classifiers.typicality import Typicality
 from hullbayes.families import TrainingSet
 from hullbayes.planning import Plan, Scenario, plan

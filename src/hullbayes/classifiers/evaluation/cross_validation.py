@@ -1,4 +1,4 @@
-"""Cross-validating our models beside the usual alternatives."""
+"""Dealing rows into folds, and collecting each model's held-out answers."""
 
 from dataclasses import replace
 from typing import Any
@@ -9,10 +9,10 @@ from joblib import Parallel, delayed
 from hullbayes.arrays import BoolArray, FloatArray
 from hullbayes.classifiers.base import Classifier
 from hullbayes.classifiers.columns import Columns, encode_training
+from hullbayes.classifiers.evaluation.peers import PEERS, peer_probabilities
+from hullbayes.classifiers.evaluation.results import Evaluation, Judge
 from hullbayes.classifiers.hull import HullClassifier
-from hullbayes.classifiers.peers import PEERS, peer_probabilities
 from hullbayes.classifiers.presets import BayesClassifier, GaussianClassifier
-from hullbayes.classifiers.results import Evaluation, Judge
 from hullbayes.decision import Costs, Priors, resolve_costs, resolve_priors
 from hullbayes.families import TrainingSet
 from hullbayes.progress import with_progress

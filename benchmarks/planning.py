@@ -1,4 +1,4 @@
-"""The planner: its speed against fitting scikit-learn in a loop, and whether its plans keep their promises."""
+"""The planner: its speed against a scikit-learn loop, and whether its plans keep their promises."""
 
 import time
 from functools import partial
@@ -34,7 +34,7 @@ def draw(scenario, per_class, rng):
 
 
 def loop_effort(scenario, per_class, estimator, n_test):
-    """Seconds per study times the variance of one study's error rate, and their mean regret with its error."""
+    """Seconds per study times the variance of its error rate; and the mean regret, with its error."""
     rng, errors, start = np.random.default_rng(n_test), [], time.process_time()
     while len(errors) < 100 or time.process_time() - start < 1:
         rows, labels = draw(scenario, n_test // 2, rng)
@@ -52,7 +52,7 @@ def speed_rows():
         regret = partial(expected_regret, scenario, Separate(per_class, per_class))
         regret()
         start = time.process_time()
-        values = [regret(random_state=seed).value for seed in range(30)]
+        values = [regret(random_state=seed).value for seed in range(60)]
         seconds, se = (time.process_time() - start) / len(values), np.std(values, ddof=1)
         effort, loop_value, loop_se = min(
             loop_effort(scenario, per_class, estimator, n) for n in (2000, 6000, 18000)
@@ -107,12 +107,13 @@ def plan_time_rows():
 
 
 def assurance_rows():
-    for distance, prior, per_class, assurance in [
-        (1.5, 0.5, 20, None),
-        (1.5, 0.5, 20, 0.8),
-        (1.0, 0.1, 20, 0.8),
+    per_class = 20
+    for distance, prior, assurance, n_pilots in [
+        (1.5, 0.5, None, 100),
+        (1.5, 0.5, 0.8, 300),
+        (1.0, 0.1, 0.8, 50),
     ]:
-        truth, rng, n_pilots = linear(10, distance, (prior, 1 - prior)), np.random.default_rng(1), 100
+        truth, rng = linear(10, distance, (prior, 1 - prior)), np.random.default_rng(1)
         pilots = (Scenario.from_pilot(*draw(truth, per_class, rng), truth.priors) for _ in range(n_pilots))
         plans = [plan(pilot, 0.01, assurance=assurance) for pilot in pilots]
         share = np.mean([expected_regret(truth, planned.design).value <= 0.01 for planned in plans])
@@ -121,6 +122,7 @@ def assurance_rows():
             distance,
             prior,
             assurance or "none",
+            n_pilots,
             f"{share:.0%} ± {np.sqrt(share * (1 - share) / n_pilots):.0%}",
             f"{size:.0%}",
         )
@@ -164,8 +166,8 @@ print_table(
 )
 print_table("A whole plan, with its comparisons", ["Plan", "Seconds", "Target"], plan_time_rows())
 print_table(
-    "Plans from 100 pilots of 20 cases per class in 10 columns, for a regret of 0.01",
-    ["Distance", "Prior", "Assurance", "Plans that suffice", "Median size over the size needed"],
+    "Plans from pilots of 20 cases per class in 10 columns, for a regret of 0.01",
+    ["Distance", "Prior", "Assurance", "Pilots", "Plans that suffice", "Median size over the size needed"],
     assurance_rows(),
 )
 print_table(

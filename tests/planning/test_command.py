@@ -50,7 +50,8 @@ def test_assumed_parameters_give_the_librarys_plan(run, linear):
 def test_the_printed_command_fits_the_planned_rule(run, pilot):
     table = pilot(["very ill", "a:b=c"], name="my pilot.csv", na_rep="-77", sep=";")
     status, output, _ = run(
-        "plan 'my pilot.csv' --label outcome --missing -77 --prior 'very ill=0.2' --cost 'very ill:a:b=c=4' --regret 0.01"
+        "plan 'my pilot.csv' --label outcome --missing -77 --prior 'very ill=0.2' --cost 'very "
+        "ill:a:b=c=4' --regret 0.01"
     )
     assert status == 0
     assert run(output.splitlines()[-1].strip().removeprefix("hullbayes "))[0] == 0
@@ -59,7 +60,7 @@ def test_the_printed_command_fits_the_planned_rule(run, pilot):
         "pooled", 0, priors={"very ill": 0.2}, costs={"very ill": {"a:b=c": 4}}, informative_gaps=False
     )
     planned.fit(rows, table["outcome"])
-    fitted = load("my pilot.model")
+    fitted = load("my pilot.hb")
     assert fitted.predict_proba(rows) == pytest.approx(planned.predict_proba(rows))
     assert (fitted.costs_ == planned.costs_).all()
 

@@ -13,9 +13,9 @@ def test_bounds_on_the_distance_have_their_stated_coverage(linear, draw, gaps):
     pilots = [Scenario.from_pilot(*draw(truth, [25, 25], rng)).pilot for _ in range(150)]
     assert np.mean([pilot.plain_distances[0, 1] > 1.5 for pilot in pilots]) > 0.75
     for level in (0.2, 0.5, 0.95):
-        assert np.mean([pilot.distances(level)[0, 1] > 1.5 for pilot in pilots]) == pytest.approx(
-            level, abs=0.1
-        )
+        overshoots = np.mean([pilot.distances(level)[0, 1] > 1.5 for pilot in pilots])
+        # With gaps the bounds are approximate.
+        assert abs(overshoots - level) < 0.03 * bool(gaps) + 3 * np.sqrt(level * (1 - level) / len(pilots))
 
 
 def test_an_assurance_of_80_percent_suffices_for_80_percent_of_pilots(linear, draw):

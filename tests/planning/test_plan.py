@@ -133,12 +133,21 @@ def test_separate_covariances_win_from_the_stated_size(linear, quadratic):
 
 
 def test_a_plan_for_a_scikit_learn_classifier(linear):
-    scenario = linear(3, priors=[0.25, 0.75], divisor="ml")
+    scenario = linear(8, priors=[0.25, 0.75], divisor="ml")
     planned = plan(scenario, 0.02, classifier=LinearDiscriminantAnalysis())
     assert planned.more[1] / planned.size == pytest.approx(0.75, abs=0.03)
     assert expected_regret(scenario, planned.design).value == pytest.approx(0.02, rel=0.2)
     assert planned.fit_command is None
     assert "LinearDiscriminantAnalysis()" in planned.notes[-1]
+
+
+def test_a_pilots_interval_for_a_classifier_is_simulated(linear, draw):
+    scenario = Scenario.from_pilot(*draw(linear(6), [15, 15], np.random.default_rng(0)), [0.5, 0.5])
+    planned = plan(scenario, 0.02, classifier=GaussianClassifier("pooled", 0, priors=[0.5, 0.5]))
+    expected = plan(scenario, 0.02)
+    assert planned.regret_interval == pytest.approx(expected.regret_interval, rel=0.25)
+    assert planned.regret_interval[1] > 1.3 * planned.regret_interval[0]
+    assert planned.fit_options == expected.fit_options
 
 
 def test_fit_options_describe_each_rule(linear):

@@ -24,13 +24,13 @@ def test_spheres_match_the_noncentral_chi_square(n_columns):
     assert integrate_quadrics(*quadrics, POSITIVE_CHANCE, 1e-9) == pytest.approx(expected, abs=1e-7)
     densities = stats.ncx2.pdf(radii, n_columns, noncentralities) / np.abs(scales)
     clear = radii > 1e-6
-    assert integrate_quadrics(*quadrics, DENSITY, 1e-9)[clear] == pytest.approx(densities[clear], rel=1e-5)
+    assert integrate_quadrics(*quadrics, DENSITY, 1e-13)[clear] == pytest.approx(densities[clear], rel=1e-6)
 
 
 def test_a_quadric_that_never_changes_sign():
     quadrics = np.array([1.0, -1.0]), np.array([[1.0], [0.0]]), np.array([[1.0], [-2.0]])
     assert integrate_quadrics(*quadrics, POSITIVE_CHANCE, 1e-9).tolist() == [1, 0]
-    assert integrate_quadrics(*quadrics, DENSITY, 1e-9).tolist() == [0, 0]
+    assert integrate_quadrics(*quadrics, DENSITY, 1e-13).tolist() == [0, 0]
 
 
 def test_both_classes_find_the_same_boundary_weight():
@@ -41,7 +41,7 @@ def test_both_classes_find_the_same_boundary_weight():
         means = rng.normal(size=(2, n_columns)) * 10 ** rng.uniform(-2, 0.5) / np.sqrt(n_columns)
         model = Scenario.gaussian(means, covariances, rng.dirichlet([3, 3]), estimate="separate").model
         truth, threshold = model.standardised, np.log(model.weights[:1] / model.weights[1])
-        first, second = model.weights * truth.quadric_integrals(threshold, truth, DENSITY)[0]
+        first, second = model.weights * truth.quadric_integrals(threshold, truth, DENSITY, 1e-13)[0]
         assert first == pytest.approx(second, rel=1e-6, abs=1e-12)
 
 

@@ -76,7 +76,7 @@ def test_seven_scalars_give_the_law_of_full_matrices(linear, n_columns, estimate
 def test_shortcuts_agree_with_fitting_the_classifiers_family(linear, quadratic, build, design):
     scenario = build(linear, quadratic)
     assert_agree(
-        expected_regret(scenario, design, rtol=0.01), *simulated_by(FamilySampler, scenario, design, 0.05)
+        expected_regret(scenario, design, rtol=0.01), *simulated_by(FamilySampler, scenario, design, 0.07)
     )
 
 

@@ -103,7 +103,7 @@ class _Segments:
         return rows
 
     def densities_at(self, points: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """Each class's density (K, n) over the mean of them all, and the log of that mean; NaN off the support."""
+        """Each class's density (K, n) over the mean of all, and that mean's log; NaN off the support."""
         log_densities = np.ascontiguousarray(self.model.log_density(self.rows_at(points)).T)
         peak = log_densities.max(axis=0)
         with np.errstate(invalid="ignore"):

@@ -76,7 +76,11 @@ def scheme_option(study: Study, design: Design, regret: float) -> SchemeOption:
         screened_95=int(seen) if screened else 0,
         cost=market.cost(design),
         regret=regret,
-        regret_if_rarer=None if rarer == inf else regret * rarer / usual if usual else regret,
+        regret_if_rarer=None
+        if rarer == inf or study.guide_is_blind
+        else regret * rarer / usual
+        if usual
+        else regret,
         screened_if_rarer=design.workload(stream, market.in_hand)[1],
     )
 
@@ -90,7 +94,7 @@ def compare_structures(study: Study, design: Design) -> Structures | None:
         return None
     truth: Model = own
     if pilot is not None:
-        truth = study.at_level(0.5, "separate" if pilot.covariances_differ(0.05) else own.estimate).model
+        truth = study.at_level(0.5, "separate" if pilot.covariances_differ(0.01) else own.estimate).model
     assert isinstance(truth, GaussianModel)
     market = study.market
     counts = market.in_hand + design.workload(market.priors, market.in_hand)[0]
@@ -123,6 +127,7 @@ def compare_structures(study: Study, design: Design) -> Structures | None:
         pooled_limit=bayes_risk + (0.0 if truth.is_homoscedastic else regret(0, _UNLIMITED)),
         separate_limit=bayes_risk,
         crossover=None if crossover in (None, _UNLIMITED) else int(float(f"{crossover:.2g}")),
-        held_out=pilot
-        and tuple(pilot.held_out_risk(model.estimate, own.priors, own.costs) for model in models),
+        held_out=None
+        if pilot is None
+        else tuple(pilot.held_out_risk(model.estimate, own.priors, own.costs) for model in models),
     )

@@ -34,16 +34,11 @@ class Expansion:
     curvature: FloatArray | None = field(default=None, repr=False)
     informations: FloatArray | None = field(default=None, repr=False)
 
-    @classmethod
-    def generic(cls, weights: FloatArray, priors: FloatArray) -> "Expansion":
-        """A stand-in that steers a search where nothing better is known: each class counts by its weight."""
-        return cls(tuple(weights.tolist()), tuple(priors.tolist()))
-
     def regret(self, design: Design) -> float:
         """Theorem 1, averaged over the design's class counts given that no class is empty."""
         self.check(design)
         outcomes = design.outcomes(np.array(self.priors), np.zeros(len(self.priors), np.int64))
-        if not (filled := outcomes.measured.all(axis=1)).any():
+        if not (filled := outcomes.measured.min(axis=1) > 0).any():
             raise InputError(f"{design} leaves a class empty. Take more cases.")
         return self.average(outcomes.given(filled))
 

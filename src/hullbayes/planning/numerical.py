@@ -22,7 +22,8 @@ _STEP = 1e-3  # In standard errors of a trial fit.
 def numerical_expansion(model: "Model") -> Expansion:
     """Estimate the curvature H on the boundary and each class's information, with numerical scores."""
     parameters = _Parameters(model)
-    curvatures, informations = [], []
+    curvatures: list[FloatArray] = []
+    informations: list[FloatArray] = []
 
     def estimate(rng: np.random.Generator) -> FloatArray:
         faces = find_boundary(model, rng)
@@ -86,7 +87,7 @@ class _Parameters:
             spreads = errors.std(axis=0)
             free = spreads > 1e-12 * np.abs(true_numbers)
             axes, lengths, _ = np.linalg.svd(errors[:, free] / spreads[free], full_matrices=False)
-            self.count = int((lengths > 1e-7 * lengths.max(initial=0)).sum())
+            self.count: int = int((lengths > 1e-7 * lengths.max(initial=0)).sum())
             if self.count > _MOST_PARAMETERS or not self.count:
                 raise self._irregular(f"it does not estimate from 1 to {_MOST_PARAMETERS} parameters")
             if self.count < len(errors) - 8:
@@ -94,9 +95,11 @@ class _Parameters:
         if not np.allclose(errors[:, ~free], 0, atol=1e-9 * np.abs(true_numbers[~free])):
             raise self._irregular("it holds a parameter at a value other than the true one")
         #: Each trial's error, as a combination of the directions.
-        self.trial_errors = axes[:, : self.count] * np.sqrt(len(errors))
+        self.trial_errors: FloatArray = axes[:, : self.count] * np.sqrt(len(errors))
         directions = self.trial_errors.T @ errors / len(errors) * free
-        self.nudged = [self._densities(true_numbers + _STEP * direction) for direction in directions]
+        self.nudged: list[Any] = [
+            self._densities(true_numbers + _STEP * direction) for direction in directions
+        ]
 
     def scores(self, values: FloatArray) -> FloatArray:
         """The (parameters, n, K) derivatives of the log-densities; NaN outside a class's support."""
@@ -118,7 +121,7 @@ class _Parameters:
         return scores @ scores.T / len(rows)
 
     def check_efficient(self, information: FloatArray) -> None:
-        """Theorem 1 is for maximum likelihood, whose errors have the inverse information as their variance."""
+        """Theorem 1 is for maximum likelihood, whose errors have the inverse information as variance."""
         squared_errors = np.einsum("ti,ij,tj->t", self.trial_errors, information, self.trial_errors)
         if not 0.4 < _TRIAL_CASES * squared_errors.mean() / self.count < 2:
             raise self._irregular("its fits do not close in on the true densities as maximum likelihood does")
@@ -140,5 +143,6 @@ class _Parameters:
 
     def _irregular(self, reason: str) -> InputError:
         return InputError(
-            f"The expansion does not apply to {type(self.model.family).__name__}: {reason}. Use method='exact'."
+            f"The expansion does not apply to {type(self.model.family).__name__}: {reason}. "
+            "Use method='exact'."
         )

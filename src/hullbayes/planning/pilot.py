@@ -12,9 +12,9 @@ from hullbayes.classifiers.columns import encode_training
 from hullbayes.decision import decide, posteriors
 from hullbayes.errors import InputError
 from hullbayes.families import Gaussian, TrainingSet
-from hullbayes.families.base import stratified_folds
 from hullbayes.geometry.patterns import group_by_pattern
 from hullbayes.planning.models.base import Patterns
+from hullbayes.planning.parameters import MAX_CLASSES, MAX_COLUMNS
 from hullbayes.planning.pilot_checks import misfits, require_usable
 from hullbayes.storable import require
 
@@ -48,7 +48,7 @@ class Pilot:
 
     @classmethod
     def fit(
-        cls, X: Any, y: Any, estimate: str, gave_priors: bool, most_columns: int
+        cls, X: Any, y: Any, estimate: str, gave_priors: bool
     ) -> tuple["Pilot", tuple[Any, ...], tuple[str, ...]]:
         """The pilot, its classes, and the names of the columns used if it has names."""
         everything, columns, classes = encode_training(X, y)
@@ -57,8 +57,12 @@ class Pilot:
             len(classes) > 1, f"Every row of the pilot is labelled {classes[0]!r}. A plan needs two classes."
         )
         require(
-            1 <= len(numeric) <= most_columns,
-            f"The pilot has {len(numeric)} numeric columns, and a plan takes from 1 to {most_columns}.",
+            len(classes) <= MAX_CLASSES,
+            f"The pilot has {len(classes)} classes, and a plan takes {MAX_CLASSES}.",
+        )
+        require(
+            1 <= len(numeric) <= MAX_COLUMNS,
+            f"The pilot has {len(numeric)} numeric columns, and a plan takes from 1 to {MAX_COLUMNS}.",
         )
         training = everything.columns(numeric)
         training = training.rows(training.observes_any)
@@ -74,7 +78,7 @@ class Pilot:
                 for name, covariance in zip(classes, separate, strict=True):
                     _require_independent(covariance, training.column_names, f" in class {name!r}")
 
-        name = getattr(y, "name", None)
+        label = getattr(y, "name", None)
         pilot = cls(
             labelled=everything.counts,
             counts=training.counts,
@@ -84,7 +88,7 @@ class Pilot:
             separate=separate,
             gaps=_typical_gaps(training),
             gave_priors=gave_priors,
-            label=name if isinstance(name, str) and name else None,
+            label=label if isinstance(label, str) and label else None,
             misfits=tuple(misfits(training, pooled.means)),
             left_out=tuple(name for name in columns.names if name not in training.column_names),
             rows=training.subsample(_MOST_ROWS_HELD),
@@ -93,7 +97,7 @@ class Pilot:
 
     @cached_property
     def _factor(self) -> FloatArray:
-        return np.linalg.cholesky(self.pooled)
+        return np.asarray(np.linalg.cholesky(self.pooled), np.float64)
 
     @cached_property
     def _whitened_means(self) -> FloatArray:
@@ -171,7 +175,7 @@ class Pilot:
         """The risk of a rule on the pilot's own rows, by five-fold cross-validation. It assumes no family."""
         labels = self.rows.labels
         # A trace of shrinkage spares EM the textbook rule's last digits, which a count of errors cannot see.
-        _, log_densities = Gaussian(estimate, 1e-9).cross_fit(self.rows, stratified_folds(labels, 5, seed=0))
+        _, log_densities = Gaussian(estimate, 1e-9).cross_fit(self.rows, self.rows.folds(5, seed=0))
         calls = decide(posteriors(log_densities, priors), costs)
         return float(costs[labels, calls] @ (priors / self.rows.counts)[labels])
 
@@ -221,13 +225,15 @@ def _effective_counts(training: TrainingSet, covariance: FloatArray) -> FloatArr
     informations = np.zeros((training.n_classes, *correlation.shape))
     for observed, rows in group_by_pattern(~np.isnan(training.values)):
         block = np.ix_(observed, observed)
+        precision = np.zeros_like(correlation)
+        precision[block] = np.linalg.inv(correlation[block])
         counts = np.bincount(training.labels[rows], minlength=training.n_classes)
-        informations[:, *block] += counts[:, None, None] * np.linalg.inv(correlation[block])
+        informations += counts[:, None, None] * precision
     return (len(correlation) / np.trace(np.linalg.inv(informations @ correlation), axis1=1, axis2=2)).round(6)
 
 
 def _typical_gaps(training: TrainingSet) -> Patterns | None:
-    """The pilot's patterns and their shares. Too many are thinned evenly, since each costs time to simulate."""
+    """The pilot's patterns and their shares, thinned evenly if many, since each takes time to simulate."""
     if not training.has_gaps:
         return None
     observed, counts = np.unique(~np.isnan(training.values), axis=0, return_counts=True)

@@ -109,19 +109,21 @@ class _Planner:
         rough = self.study.guide()(design)
         scale = figure / rough if figure and rough else 1.0
         more = design.workload(market.priors, market.in_hand)[0]
-        plausible = [self.study.at_level(level) for level in INTERVAL_LEVELS] if scenario.pilot else []
-        regrets = [study.guide(scale)(design) for study in plausible]
+        levels = INTERVAL_LEVELS[:: len(INTERVAL_LEVELS) - 1 if self.study.guide_is_blind else 1]
+        plausible = [self.study.at_level(level) for level in levels] if scenario.pilot else []
+        measures = [study.estimate(scale, self.target) for study in plausible]
+        regrets = [measure(design) for measure in measures]
         risks = [study.model.bayes_risk for study in plausible[:1] + plausible[-1:]]
         options = fit_options(scenario, self.study.classifier)
         label = scenario.pilot.label if scenario.pilot and scenario.pilot.label else "class"
-        command = ["hullbayes", "fit", "study.csv", "--label", label, *(options or ()), "-o", "study.model"]
+        command = ["hullbayes", "fit", "study.csv", "--label", label, *(options or ()), "-o", "study.hb"]
         return Plan(
             design=design,
             classes=scenario.classes,
             priors=tuple(market.priors.tolist()),
             in_hand=tuple(market.in_hand.tolist()),
             more=tuple(round(count) for count in more.tolist()),
-            more_interval=self.more_interval(ray, plausible, scale, assurance),
+            more_interval=self.more_interval(ray, measures, assurance),
             cost=market.cost(design),
             regret=regret,
             regret_interval=(min(regrets), max(regrets)) if regrets else None,
@@ -153,27 +155,39 @@ class _Planner:
 
     def settle(self, scheme: str) -> tuple[Ray, Regret]:
         """The scheme's best design, and its exact regret."""
-        study, market, exact = self.study, self.market, self.study.exact()
+        study, market, exact = self.study, self.market, self.study.exact(self.target)
 
         def measure(design: Design) -> float:
             return study.figure(exact(design))
 
-        nothing_more = Ray(market, scheme, market.priors, 1)
+        nothing_more = Ray(market, scheme, market.priors, max(int((market.in_hand / market.priors).min()), 1))
+        if scheme == "double-inverse":
+            nothing_more = nothing_more.resized(max(int(market.in_hand.min() / market.priors.min()), 1))
         if self.target is not None and not market.cost(nothing_more.design):
             # An exact figure is dear, so skip it where the guide is clear.
             limit = self.target * (1.1 if study.guide_is_smooth else 3)
-            is_possible = study.classifier is not None or study.guide()(nothing_more.design) <= limit
+            is_possible = study.guide_is_blind or study.guide()(nothing_more.design) <= limit
             if is_possible and (regret := exact(nothing_more.design)) and study.figure(regret) <= self.target:
                 return nothing_more, regret
         ray = self.search(scheme, study.guide(), self.target)
-        if study.sampler.instant and 0 < (rough := study.guide()(ray.design)) < inf:
-            ray = polished(ray, study.guide(measure(ray.design) / rough), self.target, self.budget)
+        if not study.guide_is_blind and 0 < (rough := study.guide()(ray.design)) < inf:
+            scale = measure(ray.design) / rough
+            if study.sampler.instant:
+                ray = polished(ray, study.guide(scale), self.target, self.budget)
+            elif (
+                self.target is not None
+                and market.in_hand.any()
+                and 0 < scale < inf
+                and abs(scale - 1) > _NEAR
+            ):
+                # With cases in hand the best shares depend on the size, so scaling would not do.
+                ray = self.search(scheme, study.guide(scale), self.target)
         if self.target is not None:
-            if not study.sampler.instant:
+            if not (study.sampler.instant or study.guide_is_blind):
                 ray = ray.reaching(measure, self.target * (1 + _NEAR), 2 * _NEAR)
                 if landed := self.last_step(ray, exact(ray.design), self.target):
                     return landed
-            ray = ray.reaching(measure, self.target, 0.0 if study.sampler.instant else study.rtol)
+            ray = ray.reaching(measure, self.target, 0.0 if study.sampler.instant else 3 * study.rtol)
         regret = exact(ray.design)
         if self.budget is not None and (regret is None or market.cost(ray.design) > self.budget):
             usable = ray.reaching(lambda design: inf if study.outcomes(design) is None else 0.0, 1.0).design
@@ -222,18 +236,19 @@ class _Planner:
         return worst
 
     def more_interval(
-        self, ray: Ray, plausible: list[Study], scale: float, assurance: float | None
+        self, ray: Ray, plausible: list[Measure], assurance: float | None
     ) -> tuple[tuple[int, int], ...] | None:
         """The fewest and most new cases per class that the plausible populations need."""
         if self.target is None or not plausible:
             return None
-        designs = [ray.reaching(study.guide(scale), self.target, 0.005).design for study in plausible]
+        tolerance = 2 * _NEAR if self.study.guide_is_blind else 0.005
+        designs = [ray.reaching(measure, self.target, tolerance).design for measure in plausible]
         designs += [ray.design] if assurance is None else []
         needs = np.array([design.workload(self.market.priors, self.market.in_hand)[0] for design in designs])
         return tuple((floor(need.min()), ceil(need.max())) for need in needs.T)
 
     def schemes(self, chosen: Ray, figure: float, scale: float) -> tuple[SchemeOption, ...]:
-        """The best design of each scheme that can meet the goal."""
+        """The best design of each scheme that can meet the goal, or come near it if the guide is blind."""
         guide, rays, options = self.study.guide(scale), {chosen.scheme: (chosen, figure)}, []
         for scheme in SCHEMES[self.study.model.estimate_priors :]:
             twin = {"separate": "quota", "quota": "separate"}.get(scheme)
@@ -242,9 +257,10 @@ class _Planner:
                 rays[scheme] = replace(rays[twin][0], scheme=scheme), rays[twin][1]
             if scheme not in rays:
                 ray = self.search(scheme, guide, self.target)
-                rays[scheme] = ray, guide(ray.design)
+                rays[scheme] = ray, self.study.estimate(scale, self.target)(ray.design)
             ray, regret = rays[scheme]
-            if regret <= (self.target or 1e300) and self.market.cost(ray.design) <= (self.budget or inf):
+            is_near = regret < (1 + 3 * _NEAR) * (self.target or inf)
+            if is_near and self.market.cost(ray.design) <= (self.budget or inf):
                 options.append(scheme_option(self.study, ray.design, regret))
         return tuple(options)
 
@@ -255,7 +271,10 @@ class _Planner:
         )
         cause = "Choose a larger target."
         if self.study.classifier is not None:
-            cause = "This classifier nears the best rule slowly or never. Choose a larger target or another classifier."
+            cause = (
+                "This classifier nears the best rule slowly or never. "
+                "Choose a larger target or another classifier."
+            )
         elif isinstance(model, GaussianModel) and model.estimate == "pooled" and not model.is_homoscedastic:
             cause = (
                 "The classes' covariances differ, so a pooled rule never nears the best one. "

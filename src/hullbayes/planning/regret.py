@@ -109,7 +109,8 @@ def expected_regret(
         )
     if method == "asymptotic" and classifier is not None:
         raise InputError(
-            "The expansion holds for maximum-likelihood fits of the scenario's own family. Other classifiers, "
+            "The expansion holds for maximum-likelihood fits of the scenario's own family. "
+            "Other classifiers, "
             "hull rules above all, do not converge at rate 1/n. Use method='exact'."
         )
     if method == "exact" or isinstance(model, DiscreteModel):
@@ -140,11 +141,18 @@ def actual_risk(scenario: Scenario, classifier: Any, *, rtol: float = 0.01, rand
 
 
 def exact_regret(
-    model: Model, sampler: Sampler, outcomes: Outcomes, seed: int, rtol: float, n_jobs: int | None
+    model: Model,
+    sampler: Sampler,
+    outcomes: Outcomes,
+    seed: int,
+    rtol: float,
+    n_jobs: int | None,
+    target: float | None = None,
 ) -> Regret:
     """Sum the regret where that can be done, and simulate it otherwise."""
     summed = model.summed_regret(outcomes) if sampler is model.sampler else None
-    value, se, draws = simulate(sampler, outcomes, seed, rtol if summed is None else np.inf, n_jobs)
+    # A summed regret needs only the first few batches, for its quantiles.
+    value, se, draws = simulate(sampler, outcomes, seed, rtol if summed is None else 10, n_jobs, target)
     if summed is not None:
         value, se = summed, 0.0
     return Regret(value, se, model.bayes_risk, "exact", outcomes.excluded, draws)

@@ -117,7 +117,7 @@ class Plan:
         return wording.tables(self)
 
     def curve(self) -> RegretCurve:
-        """The planned figure of regret, in the plan's scheme and class shares, from a fifth to five times its size."""
+        """Regret, or its planned quantile, from a fifth to five times the plan's size in its shares."""
         market = replace(self.study.market, in_hand=0 * self.study.market.in_hand)
         study = replace(self.study, market=market)
         ray = Ray.through(market, self.scheme, np.add(self.in_hand, self.more) + 1e-9)
@@ -128,10 +128,10 @@ class Plan:
         designs = [
             d for d in dict.fromkeys(ray.at(round(size)) for size in sizes) if study.outcomes(d) is not None
         ]
-        exact = study.exact(rtol=max(2 * study.rtol, 0.03))
+        exact = study.exact(self.target or self.regret.value, rtol=max(2 * study.rtol, 0.03))
         regrets = np.array([study.figure(exact(design)) for design in designs])
         totals = np.array([market.size(design) for design in designs])
-        if study.scenario.pilot is None:
+        if study.scenario.pilot is None or study.guide_is_blind:
             return RegretCurve(totals, regrets, None, None)
         guides = [plausible.guide() for plausible in (study, *map(study.at_level, INTERVAL_LEVELS))]
         rough = np.array([[guide(design) for design in designs] for guide in guides]) + 1e-300
@@ -140,20 +140,22 @@ class Plan:
 
     def to_dict(self) -> dict[str, Any]:
         """The plan, ready for JSON."""
-        plain = "summary can_stop too_small_to_tell scheme size cost bayes_risk target budget quantile assurance fit_command"
-        lists = "classes priors in_hand more more_interval regret_interval bayes_risk_interval misfits"
+        names = ["summary", "can_stop", "too_small_to_tell", "scheme", "classes", "priors", "in_hand", "more"]
+        names += ["more_interval", "size", "cost", "bayes_risk", "bayes_risk_interval", "regret_interval"]
+        names += ["target", "budget", "quantile", "assurance", "misfits", "notes", "fit_command"]
         return {
-            **{name: getattr(self, name) for name in plain.split()},
-            **{name: np.array(getattr(self, name), dtype=object).tolist() for name in lists.split()},
+            **{name: np.array(getattr(self, name), dtype=object).tolist() for name in names},
             "design": self.design.to_dict(),
             "regret": self.regret.to_dict(),
             "schemes": [asdict(option) | {"design": option.design.to_dict()} for option in self.schemes],
             "structures": self.structures and asdict(self.structures),
-            "notes": list(self.notes),
         }
 
     def __repr__(self) -> str:
-        return f"<Plan: {self.design}, {sum(self.more)} more cases, regret {self.regret.value:.3g}, Bayes risk {self.bayes_risk:.3g}>"
+        return (
+            f"<Plan: {self.design}, {sum(self.more)} more cases, regret {self.regret.value:.3g}, "
+            f"Bayes risk {self.bayes_risk:.3g}>"
+        )
 
     def __str__(self) -> str:
         parts = [fill(self.summary, 100, break_on_hyphens=False)]

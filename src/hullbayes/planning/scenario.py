@@ -1,31 +1,34 @@
 """Scenarios: the population that a study will sample, what is at stake, and the rule that it will fit."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from hullbayes.arrays import FloatArray
-from hullbayes.decision import Costs, Priors, resolve_costs, resolve_priors
+from hullbayes.decision import Costs, Priors, resolve_priors
 from hullbayes.errors import InputError, suggestion
 from hullbayes.planning.expansion import Expansion
 from hullbayes.planning.models.base import FamilyModel, Model, Patterns
 from hullbayes.planning.models.discrete import BernoulliModel, PoissonModel
 from hullbayes.planning.models.gamma import GammaModel
 from hullbayes.planning.models.gaussian import GaussianModel
+from hullbayes.planning.parameters import (
+    Classes,
+    as_covariances,
+    as_numbers,
+    checked_stakes,
+    per_class,
+    require_choice,
+)
 from hullbayes.storable import require
 
 if TYPE_CHECKING:
     from hullbayes.families import Densities, Family
     from hullbayes.planning.pilot import Pilot
 
-MAX_COLUMNS = 100
-MAX_CLASSES = 20
-
-Classes = Sequence[Any] | None
 Gaps = Mapping[Any, float]
 
 
@@ -33,10 +36,10 @@ Gaps = Mapping[Any, float]
 class Scenario:
     """True class densities, priors and costs, and the family that a study will fit. Use a constructor.
 
-    All constructors take `priors` and `costs` as the classifiers do, and name the classes 0, 1, ...
-    unless given `classes`. The fitted rule is told the priors, unless `estimate_priors` makes it take
-    them from the labels that the study saw. Parameters have one entry per class, or one row per class
-    for several independent columns.
+    All constructors take `priors` and `costs` as the classifiers do. The classes are 0, 1, ... unless
+    `classes` names them, or the priors name them all in order. The fitted rule is told the priors, unless
+    `estimate_priors` makes it take them from the labels that the study saw. Parameters have one entry
+    per class, or one row per class for several independent columns.
 
     >>> scenario = Scenario.gaussian([[0, 0], [2, 0]], [np.eye(2)] * 2, priors=[0.5, 0.5])
     >>> round(scenario.bayes_risk, 4)
@@ -92,13 +95,13 @@ class Scenario:
         The study estimates the means and a "pooled" covariance (LDA), "separate" ones (QDA), or the
         "means" alone. `divisor` is "unbiased" or "ml", as in `GaussianClassifier`.
         """
-        _choose("estimate", estimate, ("pooled", "separate", "means"))
-        _choose("divisor", divisor, ("unbiased", "ml"))
-        centres = _per_class(means, "means")
-        matrices = _covariances(covariances, *centres.shape)
+        require_choice("estimate", estimate, ("pooled", "separate", "means"))
+        require_choice("divisor", divisor, ("unbiased", "ml"))
+        centres = per_class(means, "means")
+        matrices = as_covariances(covariances, *centres.shape)
         spreads = np.sqrt(np.diag(matrices.mean(axis=0)))
         unit_free = (centres - centres[0]) / spreads, matrices / np.outer(spreads, spreads)
-        names, stakes = _stakes(priors, costs, classes, estimate_priors, *unit_free)
+        names, stakes = checked_stakes(priors, costs, classes, estimate_priors, *unit_free)
         model = GaussianModel(
             means=centres, covariances=matrices, estimate=estimate, divisor=divisor, **stakes
         )
@@ -123,10 +126,8 @@ class Scenario:
         """
         from hullbayes.planning.pilot import Pilot
 
-        _choose("estimate", estimate, ("pooled", "separate"))
-        pilot, names, columns = Pilot.fit(
-            X, y, estimate, gave_priors=priors is not None, most_columns=MAX_COLUMNS
-        )
+        require_choice("estimate", estimate, ("pooled", "separate"))
+        pilot, names, columns = Pilot.fit(X, y, estimate, gave_priors=priors is not None)
         shares = resolve_priors(priors, names, pilot.labelled)
         means, covariances = pilot.moments(0.5, estimate)
         scenario = cls.gaussian(
@@ -169,11 +170,11 @@ class Scenario:
         """Gamma classes. The study estimates "both" parameters, or the "rates" given one known shape."""
         from hullbayes.families import Exponential, Family, Gamma, GammaDensities
 
-        _choose("estimate", estimate, ("both", "rates"))
-        all_rates = _per_class(rates, "rates")
-        all_shapes = _per_class(np.full(all_rates.shape, shapes) if np.isscalar(shapes) else shapes, "shapes")
+        require_choice("estimate", estimate, ("both", "rates"))
+        all_rates = per_class(rates, "rates")
+        all_shapes = per_class(np.full(all_rates.shape, shapes) if np.isscalar(shapes) else shapes, "shapes")
         truth = GammaDensities(all_shapes, all_rates)
-        names, stakes = _stakes(
+        names, stakes = checked_stakes(
             priors, costs, classes, estimate_priors, np.log(all_shapes), np.log(all_rates)
         )
         recipe: Family = Gamma()
@@ -199,7 +200,7 @@ class Scenario:
         """Rayleigh classes with these scales."""
         from hullbayes.families import Rayleigh, RayleighDensities
 
-        truth = RayleighDensities(_per_class(scales, "scales"))
+        truth = RayleighDensities(per_class(scales, "scales"))
         squared = cls.exponential(
             0.5 / truth.scales**2, priors, costs, estimate_priors=estimate_priors, classes=classes
         )
@@ -219,11 +220,11 @@ class Scenario:
         """Poisson counts with these means."""
         from hullbayes.families import Poisson, PoissonDensities
 
-        truth = PoissonDensities(_per_class(means, "means"))
+        truth = PoissonDensities(per_class(means, "means"))
         require(
             truth.means <= 1e6, "Poisson means above a million are normal in effect. Use Scenario.gaussian."
         )
-        names, stakes = _stakes(priors, costs, classes, estimate_priors, np.log(truth.means))
+        names, stakes = checked_stakes(priors, costs, classes, estimate_priors, np.log(truth.means))
         return cls(PoissonModel(truth=truth, recipe=Poisson(), means=truth.means, **stakes), names)
 
     @classmethod
@@ -239,8 +240,8 @@ class Scenario:
         """Columns of 0 and 1, with these chances of a 1."""
         from hullbayes.families import Bernoulli, BernoulliDensities
 
-        truth = BernoulliDensities(_per_class(chances, "chances"))
-        names, stakes = _stakes(priors, costs, classes, estimate_priors, truth.chances)
+        truth = BernoulliDensities(per_class(chances, "chances"))
+        names, stakes = checked_stakes(priors, costs, classes, estimate_priors, truth.chances)
         return cls(BernoulliModel(truth=truth, recipe=Bernoulli(), means=truth.chances, **stakes), names)
 
     @classmethod
@@ -262,13 +263,13 @@ class Scenario:
         from hullbayes.families import Location, LocationDensities
         from hullbayes.planning.models.location import LocationModel
 
-        cells, centres = _per_class(chances, "chances"), np.atleast_3d(_numbers(means, "means"))
+        cells, centres = per_class(chances, "chances"), np.atleast_3d(as_numbers(means, "means"))
         require(np.abs(cells.sum(axis=1) - 1) < 0.0011, "Each class's cell chances must sum to 1.")
-        matrix = _covariances(covariance, 1, centres.shape[-1])[0]
+        matrix = as_covariances(covariance, 1, centres.shape[-1])[0]
         n_levels = (cells.shape[1],) + (0,) * len(matrix)
         truth = LocationDensities(n_levels, cells / cells.sum(axis=1, keepdims=True), centres, matrix)
         unit_free = (centres - centres[0]) / np.sqrt(np.diag(matrix))
-        names, stakes = _stakes(priors, costs, classes, estimate_priors, cells, unit_free)
+        names, stakes = checked_stakes(priors, costs, classes, estimate_priors, cells, unit_free)
         return cls(LocationModel(truth=truth, recipe=Location(), **stakes), names)
 
     @classmethod
@@ -295,7 +296,7 @@ class Scenario:
         except NotImplementedError as error:
             raise InputError(f"{error} Give it a `sample` method to plan with it.") from None
         log_densities = densities.log_density(rows).T.clip(-1e9)
-        names, stakes = _stakes(priors, costs, classes, estimate_priors, log_densities)
+        names, stakes = checked_stakes(priors, costs, classes, estimate_priors, log_densities)
         return cls(FamilyModel(truth=densities, recipe=family, **stakes), names)
 
     def with_gaps(self, training: Gaps, in_use: Gaps | None = None) -> "Scenario":
@@ -320,7 +321,7 @@ class Scenario:
             if unknown := [column for column in missing if column not in positions]:
                 raise InputError(f"There is no column {unknown[0]!r}. {suggestion(unknown[0], positions)}")
             pattern = tuple(sorted({positions[column] for column in missing}))
-            shares[pattern] = shares.get(pattern, 0.0) + float(_numbers(share, "shares of gaps"))
+            shares[pattern] = shares.get(pattern, 0.0) + float(as_numbers(share, "shares of gaps"))
         total = sum(shares.values())
         require(
             min(shares.values(), default=0) >= 0 and total <= 1 + 1e-9,
@@ -328,84 +329,3 @@ class Scenario:
         )
         shares[()] = shares.get((), 0.0) + max(round(1 - total, 12), 0)
         return shares
-
-
-def _stakes(
-    priors: Priors, costs: Costs, classes: Classes, estimate_priors: bool, *parameters: FloatArray
-) -> tuple[tuple[Any, ...], dict[str, Any]]:
-    """The class names and the settings that all models share, once the problem is known to be a real one."""
-    n_classes = len(parameters[0])
-    require(
-        2 <= n_classes <= MAX_CLASSES,
-        f"A plan takes from 2 to {MAX_CLASSES} classes, but there are {n_classes}.",
-    )
-    if classes is None:
-        named = hasattr(priors, "items") and len(priors) == n_classes  # type: ignore[arg-type]
-        keys = [label for label, _ in priors.items()] if named else []  # type: ignore[union-attr]
-        classes = keys if named and set(keys) != set(range(n_classes)) else range(n_classes)
-    names = tuple(name.item() if isinstance(name, np.generic) else name for name in classes)
-    require(
-        len(set(names)) == len(names) == n_classes, f"Give {n_classes} different class names, not {names}."
-    )
-    shares, matrix = resolve_priors(priors, names, np.ones(n_classes)), resolve_costs(costs, names)
-    if not shares.all():
-        raise InputError(f"Class {names[shares.argmin()]!r} has prior 0, so it never occurs. Leave it out.")
-    if (free := (matrix == np.diag(matrix)[:, None]).all(axis=0)).any():
-        raise InputError(
-            f"With these costs, calling everything {names[free.argmax()]!r} is never worse than the correct "
-            "call, so there is nothing to learn. Give that mistake a cost."
-        )
-    for one, other in combinations(range(n_classes), 2):
-        if all(np.abs(values[one] - values[other]).max() < 1e-9 for values in parameters):
-            raise InputError(
-                f"Classes {names[one]!r} and {names[other]!r} are identical, so no sample of any size can tell "
-                "them apart. Merge them, or find a measurement in which they differ."
-            )
-    return names, {"priors": shares, "costs": matrix, "estimate_priors": bool(estimate_priors)}
-
-
-def _choose(setting: str, given: str, known: tuple[str, ...]) -> None:
-    require(given in known, f"There is no {setting} {given!r} here. {suggestion(given, known)}")
-
-
-def _numbers(given: Any, name: str) -> FloatArray:
-    try:
-        numbers = np.array(given, dtype=np.float64)
-    except (TypeError, ValueError):
-        numbers = np.array(np.nan)
-    require(np.isfinite(numbers), f"The {name} must be finite numbers, in rows of equal length.")
-    return numbers
-
-
-def _per_class(given: ArrayLike, name: str) -> FloatArray:
-    numbers = _numbers(given, name)
-    require(numbers.ndim in (1, 2) and numbers.size > 0, f"The {name} need one entry or one row per class.")
-    numbers = numbers.reshape(len(numbers), -1)
-    require(
-        numbers.shape[1] <= MAX_COLUMNS,
-        f"The {name} have {numbers.shape[1]} columns; a plan takes {MAX_COLUMNS}.",
-    )
-    return numbers
-
-
-def _covariances(given: ArrayLike, n_classes: int, n_columns: int) -> FloatArray:
-    matrices = _numbers(given, "covariances")
-    if n_columns == 1 and matrices.size in (1, n_classes):
-        matrices = matrices.reshape(-1, 1, 1)
-    shape = n_classes, n_columns, n_columns
-    require(
-        matrices.shape in (shape, shape[1:], (1, *shape[1:])),
-        f"The covariances have shape {matrices.shape}, but the means call for {shape}: one matrix per class.",
-    )
-    matrices = np.broadcast_to(matrices, shape)
-    for position, matrix in enumerate(matrices):
-        with np.errstate(divide="ignore", invalid="ignore"):
-            scaled = matrix / np.sqrt(np.diag(matrix)) / np.sqrt(np.diag(matrix))[:, None]
-        require(
-            np.isfinite(scaled).all()
-            and np.allclose(scaled, scaled.T)
-            and np.linalg.eigvalsh(scaled)[0] > 1e-10,
-            f"Covariance matrix {position} is not symmetric and positive definite. "
-            "Leave out any column that is constant or follows from the others.",
-        )
-    return (matrices + matrices.mT) / 2

@@ -29,7 +29,7 @@ class ScoredCases:
         return excess.take(calls + n_classes * np.arange(n_rows)).sum(axis=-1)
 
     def near_boundary(self, n: int, width: float, rng: np.random.Generator) -> "ScoredCases":
-        """An importance sample of `n` rows, mostly those whose best two calls differ by about `width` or less.
+        """An importance sample of `n` rows, mostly those whose best two calls are within about `width`.
 
         A well-fitted rule errs only there. The rest keep a share, so the estimate is unbiased for any rule.
         """

@@ -45,12 +45,18 @@ class Sampler(ABC):
 
 
 def simulate(
-    sampler: Sampler, outcomes: Outcomes, seed: int, rtol: float, n_jobs: int | None
+    sampler: Sampler,
+    outcomes: Outcomes,
+    seed: int,
+    rtol: float,
+    n_jobs: int | None,
+    target: float | None = None,
 ) -> tuple[float, float, FloatArray]:
     """The expected regret, its standard error, and every simulated regret.
 
     Each batch has its own seed and their number depends only on their results, so the answer is the
-    same for any number of workers and any joblib backend.
+    same for any number of workers and any joblib backend. A search may give its `target`, to spare
+    effort on a regret that is far above it or negligible beside it.
     """
     batches: list[Batch] = []
     wanted = FIRST_BATCHES
@@ -63,7 +69,10 @@ def simulate(
             batches += with_progress(results, "Simulating studies", len(numbers))
         means = np.array([batch.mean for batch in batches])
         value, se = float(means.mean()), float(means.std(ddof=1) / np.sqrt(wanted))
-        allowed = max(rtol * value, 1e-13)
+        # A few batches can agree by luck, so they must clear the mark by a margin.
+        allowed = max(rtol * abs(value) / (1 + 2 / wanted), 1e-13)
+        if target is not None:
+            allowed = max(allowed, rtol * target / 10, min(0.1 * value, (value - 1.1 * target) / 4))
         if se <= allowed or wanted >= sampler.most_batches:
             return max(value, 0.0), se, np.concatenate([batch.regrets for batch in batches]).clip(0)
         wanted = min(ceil(wanted * min(1.1 * (se / allowed) ** 2, 6)), sampler.most_batches)

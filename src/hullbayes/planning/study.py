@@ -10,7 +10,6 @@ import numpy as np
 
 from hullbayes.arrays import FloatArray
 from hullbayes.planning.designs import Design, Outcomes
-from hullbayes.planning.expansion import Expansion
 from hullbayes.planning.models.base import Model
 from hullbayes.planning.models.gaussian import GaussianModel
 from hullbayes.planning.regret import Regret, exact_regret, sampler_for, usable_outcomes
@@ -18,7 +17,7 @@ from hullbayes.planning.scenario import Scenario
 from hullbayes.planning.search import Market, Measure
 from hullbayes.planning.simulation import Sampler
 
-#: Confidence levels across a pilot's 90% interval. Need is not monotone in distance, so the ends are not enough.
+#: Confidence levels across a pilot's 90% interval. Need is not monotone, so the ends are not enough.
 INTERVAL_LEVELS = (0.05, 0.25, 0.5, 0.75, 0.95)
 # A plan may not run more than this risk of a sample too small to fit.
 _MOST_UNUSABLE = 0.01
@@ -26,7 +25,7 @@ _MOST_UNUSABLE = 0.01
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """Everything that a plan holds fixed. With a `quantile`, that quantile of regret stands in for its mean."""
+    """Everything that a plan holds fixed. A `quantile` of regret stands in for its mean."""
 
     scenario: Scenario
     model: Model
@@ -43,12 +42,21 @@ class Study:
     @property
     def rtol(self) -> float:
         """The precision of exact figures. A 1% error in regret moves a plan by about 1%."""
-        return self.sampler.rtol if self.sampler.instant else max(self.sampler.rtol, 0.015)
+        return (
+            self.sampler.rtol
+            if self.sampler.instant
+            else float(np.clip(1.5 * self.sampler.rtol, 0.015, 0.04))
+        )
 
     @property
     def guide_is_smooth(self) -> bool:
         """Whether the guide is cheap and steady enough to be worth following to the last case."""
         return self.classifier is None and self.model.without_gaps.sampler.instant
+
+    @property
+    def guide_is_blind(self) -> bool:
+        """Whether the guide knows nothing of the rule. It then proposes designs, but gives no figures."""
+        return self.classifier is not None or not self.model.has_rough_regret
 
     def at_level(self, level: float, estimate: str | None = None) -> "Study":
         """The study if the pilot's classes differ as much as this confidence level says."""
@@ -65,14 +73,16 @@ class Study:
             None if outcomes is None or (stream is None and outcomes.excluded > _MOST_UNUSABLE) else outcomes
         )
 
-    def exact(self, rtol: float | None = None) -> Callable[[Design], Regret | None]:
+    def exact(self, target: float | None, rtol: float | None = None) -> Callable[[Design], Regret | None]:
         """The true regret of each design, remembered; None for a design too small to use."""
 
         @cache
         def regret(design: Design) -> Regret | None:
             if (outcomes := self.outcomes(design)) is None:
                 return None
-            return exact_regret(self.model, self.sampler, outcomes, self.seed, rtol or self.rtol, self.n_jobs)
+            return exact_regret(
+                self.model, self.sampler, outcomes, self.seed, rtol or self.rtol, self.n_jobs, target
+            )
 
         return regret
 
@@ -82,6 +92,13 @@ class Study:
             return inf
         return regret.value if self.quantile is None else regret.quantile(self.quantile)
 
+    def estimate(self, scale: float, target: float | None) -> Measure:
+        """Figures for intervals and comparisons: the calibrated guide's, or simulated ones if it is blind."""
+        if not self.guide_is_blind:
+            return self.guide(scale)
+        exact = self.exact(target)
+        return lambda design: self.figure(exact(design))
+
     def guide(self, scale: float = 1.0, stream: FloatArray | None = None) -> Measure:
         """A quick measure that ranks designs as the exact one does. `scale` calibrates it."""
 
@@ -89,8 +106,8 @@ class Study:
         def measure(design: Design) -> float:
             if (outcomes := self.outcomes(design, stream)) is None:
                 return inf
-            if self.classifier is not None:
-                return scale * Expansion.generic(self.model.weights, self.model.priors).average(outcomes)
+            if self.guide_is_blind:
+                return scale * float(outcomes.chances @ (1 / outcomes.measured) @ self.model.weights)
             batch = self.model.rough_batch(outcomes, self.seed)
             if self.quantile is None:
                 return scale * max(batch.mean, 0.0)

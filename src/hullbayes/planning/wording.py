@@ -20,12 +20,12 @@ def summary(plan: "Plan") -> str:
     sentences = [_doubt(plan)] if plan.too_small_to_tell else []
     sentences.append(_instruction(plan))
     is_error_rate = (plan.study.model.costs == 1 - np.eye(len(plan.classes))).all()
-    regret = f"{'at most ' if plan.assurance else ''}{plan.regret.value:.3g}"
+    regret = f"{'at most ' if plan.assurance else ''}{_risk(plan.regret.value)}"
     sentences.append(
         f"The best possible rule has {'an error rate' if is_error_rate else 'an expected cost'} of "
-        f"{plan.bayes_risk:.3g} (the Bayes risk), which no number of cases can lower. The fitted rule is "
+        f"{_risk(plan.bayes_risk)} (the Bayes risk), which no number of cases can lower. The fitted rule is "
         f"expected to exceed it by {regret} (the regret), and in {plan.quantile or 0.9:.0%} of studies by no "
-        f"more than {plan.regret.quantile(plan.quantile or 0.9):.3g}."
+        f"more than {_risk(plan.regret.quantile(plan.quantile or 0.9))}."
     )
     if plan.bayes_risk_interval and plan.regret_interval:
         if plan.more_interval:
@@ -35,7 +35,7 @@ def summary(plan: "Plan") -> str:
             rest = "a regret of {:.3g} to {:.3g}".format(*plan.regret_interval)
         low, high = plan.bayes_risk_interval
         sentences.append(
-            f"With 90% confidence the pilot allows a Bayes risk of {low:.3g} to {high:.3g}, and {rest}."
+            f"With 90% confidence the pilot allows a Bayes risk of {_risk(low)} to {_risk(high)}, and {rest}."
         )
     if plan.misfits:
         sentences.append("The pilot fits the Gaussian model badly, so treat these figures as rough.")
@@ -50,11 +50,14 @@ def unresolved_pair(plan: "Plan") -> tuple[int, int] | None:
 
 def _doubt(plan: "Plan") -> str:
     if pair := unresolved_pair(plan):
-        one, other = (plan.classes[label] for label in pair)
-        reason = f"whether {one!r} and {other!r} differ at all: they may be identical"
+        one, other = (_name(plan.classes[label]) for label in pair)
+        reason = f"whether {one} and {other} differ at all: they may be identical"
     else:
         reason = "how many cases are needed"
-    return f"The pilot is too small to tell {reason}. What follows is provisional, so plan again as cases come in."
+    return (
+        f"The pilot is too small to tell {reason}. What follows is provisional, "
+        "so plan again as cases come in."
+    )
 
 
 def _instruction(plan: "Plan") -> str:
@@ -72,10 +75,13 @@ def _instruction(plan: "Plan") -> str:
         return f"Collect {new:,}{more} case{'s' * (new != 1)}: {_by_class(plan, plan.more)}."
     option = next(option for option in plan.schemes if option.design == design)
     wanted = _by_class(plan, np.maximum(np.subtract(design.quotas, plan.in_hand), 0), more)
-    start = "Screen cases at random, and measure only the first"
+    start = "Screen cases at random, and measure only"
     if isinstance(design, DoubleInverse):
         start = "Measure cases as they come until you have at least"
-    return f"{start} {wanted}. That takes about {option.screened:,.0f}{more} cases, and 95% of the time at most {option.screened_95:,}."
+    return (
+        f"{start} {wanted}. That takes about {option.screened:,.0f}{more} cases, "
+        f"and 95% of the time at most {option.screened_95:,}."
+    )
 
 
 def notes(plan: "Plan") -> tuple[str, ...]:
@@ -85,17 +91,20 @@ def notes(plan: "Plan") -> tuple[str, ...]:
     trivial = float((study.model.priors @ study.model.costs).min())
     if trivial - plan.bayes_risk <= plan.regret.value:
         found.append(
-            f"Always making the same call has a risk of {trivial:.3g}, so the planned rule is no better. These "
+            f"Always making the same call has a risk of {trivial:.3g}, "
+            "so the planned rule is no better. These "
             "measurements add little at these priors and costs."
         )
     if study.model.gaps is not None and study.scenario.pilot:
         found.append(
-            "New cases, in training and in use, are taken to have gaps like the pilot's, completely at random."
+            "New cases, in training and in use, are taken to have gaps like the pilot's, "
+            "completely at random."
         )
     if plan.schemes:
         rarest = _rarest(plan)
         found.append(
-            "Double inverse sampling buys insurance, not efficiency: it costs about as much as a mixture sample, "
+            "Double inverse sampling buys insurance, not efficiency: "
+            "it costs about as much as a mixture sample, "
             f"but if {rarest} is rarer than you think it runs longer and keeps its regret down."
         )
         if not study.market.screening_cost:
@@ -125,10 +134,8 @@ def _pilot_notes(plan: "Plan") -> list[str]:
         return []
     found = []
     if plan.misfits:
-        found.append(
-            f"The pilot fits the Gaussian model badly: {'; '.join(plan.misfits)}. Transforming skewed "
-            "columns, often by a logarithm, may help."
-        )
+        remedy = " Transforming those columns, or splitting a mixed class, may help." if pilot.misfits else ""
+        found.append(f"The pilot fits the Gaussian model badly: {'; '.join(plan.misfits)}.{remedy}")
     if pilot.left_out:
         found.append(
             f"The plan is for the numeric columns. It leaves out {', '.join(map(repr, pilot.left_out))}."
@@ -137,14 +144,16 @@ def _pilot_notes(plan: "Plan") -> list[str]:
         (pilot.plain_distances + np.diag([np.inf] * len(plan.classes))).argmin(), (len(plan.classes),) * 2
     )
     found.append(
-        f"The {'nearest ' * (len(plan.classes) > 2)}classes are {pilot.plain_distances[nearest]:.3g} standard deviations "
+        f"The {'nearest ' * (len(plan.classes) > 2)}classes are "
+        f"{pilot.plain_distances[nearest]:.3g} standard deviations "
         f"apart in the pilot. Corrected for its optimism, that is {pilot.distances(0.5)[nearest]:.3g}."
     )
     if plan.assurance:
         found.append(f"A plan made this way suffices for at least {plan.assurance:.0%} of pilots.")
-    elif plan.target is not None:
+    elif plan.more_interval and any(high for _, high in plan.more_interval):
         found.append(
-            "A plan made this way suffices for about half of all pilots. Give an assurance, such as 0.8, for more."
+            "A plan made this way suffices for about half of all pilots. Give an assurance, "
+            "such as 0.8, for more."
         )
     return found
 
@@ -154,7 +163,8 @@ def _prior_notes(plan: "Plan") -> list[str]:
     found = []
     if pilot and not pilot.gave_priors:
         found.append(
-            "The pilot is taken to be a random sample, so its class fractions serve as the priors. If the classes "
+            "The pilot is taken to be a random sample, so its class fractions serve as the priors. "
+            "If the classes "
             "were recruited separately, as in a case-control study, give the true priors instead."
         )
         if len(plan.classes) == 2 and not study.model.estimate_priors:
@@ -174,7 +184,8 @@ def _prior_notes(plan: "Plan") -> list[str]:
         np.add(plan.in_hand, plan.more) / plan.size, plan.priors, atol=0.01
     ):
         found.append(
-            "Fit with the priors given here. The sample's class fractions are not priors, and using them leaves a "
+            "Fit with the priors given here. The sample's class fractions are not priors, "
+            "and using them leaves a "
             "regret that never vanishes."
         )
     return found
@@ -221,7 +232,7 @@ def _structures(plan: "Plan", structures: Structures) -> Table:
         verdict = "the pilot shows no gain from separate ones" if held_out else "separate ones never win here"
     else:
         verdict = f"separate ones win from about {crossover:,} cases"
-        if held_out and crossover < sum(plan.in_hand) and held_out[1] >= held_out[0]:
+        if held_out and crossover < 2 * sum(plan.in_hand) and held_out[1] >= held_out[0]:
             verdict += " in theory, but not on the pilot's own rows"
     if held_out:
         header.append("held out in the pilot")
@@ -230,10 +241,9 @@ def _structures(plan: "Plan", structures: Structures) -> Table:
 
 
 def _by_class(plan: "Plan", counts: Iterable[int], more: str = "") -> str:
-    *others, last = (
-        f"{count:,}{more} of {_name(label)}" for count, label in zip(counts, plan.classes, strict=True)
-    )
-    return f"{', '.join(others)} and {last}"
+    wanted = zip(counts, plan.classes, strict=True)
+    parts = [f"{count:,}{more} of {_name(label)}" for count, label in wanted if count]
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]])) or "none of any one class"
 
 
 def _rarest(plan: "Plan") -> str:
@@ -249,4 +259,13 @@ def _span(low: int, high: int) -> str:
 
 
 def _figure(number: float | None) -> str:
-    return "-" if number is None else f"{number:#.3g}"
+    return "-" if number is None else f"{_visible(number):#.3g}"
+
+
+def _risk(number: float) -> str:
+    return f"{_visible(number):.3g}"
+
+
+def _visible(number: float) -> float:
+    """Risks far below anything that a study could detect are shown as 0."""
+    return number if abs(number) >= 1e-12 else 0.0

@@ -209,7 +209,8 @@ def _refuse(reason: str, **given: Any) -> None:
 def _assumed(population: Population, decision: DecisionOptions) -> "Scenario":
     import numpy as np
 
-    from hullbayes.planning.scenario import MAX_COLUMNS, Scenario
+    from hullbayes.planning import Scenario
+    from hullbayes.planning.parameters import MAX_COLUMNS
 
     distance, dimensions, classes = (
         population.distance,
@@ -335,4 +336,4 @@ def _fit_command(
             words += [f"--{name.replace('_', '-')}", value]
     if columns.ignore_case is not None:
         words.append("--ignore-case" if columns.ignore_case else "--keep-case")
-    return shlex.join([*words, *(plan.fit_options or ()), "-o", f"{Path(path).stem}.model"])
+    return shlex.join([*words, *(plan.fit_options or ()), "-o", f"{Path(path).stem}.hb"])

@@ -42,7 +42,8 @@ class Patterns:
         if pairs and not self.seen_together.all():
             one, other = np.argwhere(~self.seen_together)[0]
             raise InputError(
-                f"No training row observes both column {labels[one]!r} and column {labels[other]!r}, so their "
+                f"No training row observes both column {labels[one]!r} and column {labels[other]!r}, "
+                "so their "
                 "correlation cannot be estimated. Leave one out."
             )
 
@@ -165,12 +166,12 @@ class Model(ABC):
         return self.densities.log_density(values)
 
     def sample_evenly(self, n: int, rng: np.random.Generator) -> FloatArray:
-        """About `n` complete rows, as many from each class, so that a rare class is explored as well as any."""
+        """About `n` complete rows, as many from each class, so that a rare one is explored too."""
         each = -(-n // self.n_classes)
         return np.concatenate([self.sample(label, each, rng) for label in range(self.n_classes)])
 
     def explore(self, n: int, rng: np.random.Generator) -> tuple[FloatArray, FloatArray]:
-        """About `n` complete rows, and importance weights that make them a sample of equally common classes."""
+        """About `n` complete rows, and weights that make them a sample of equally common classes."""
         values = self.sample_evenly(n, rng)
         return values, np.full(len(values), 1 / len(values))
 
@@ -192,20 +193,21 @@ class Model(ABC):
     def without_gaps(self) -> Self:
         return self if self.gaps is None else replace(self, gaps=None)
 
-    def rough_batch(self, outcomes: Outcomes, seed: int) -> Batch:
-        """Regret good enough to steer a search: one batch without gaps, or first order if batches are slow."""
-        if not isinstance(sampler := self.without_gaps.sampler, FamilySampler):
-            return run_batch(sampler, outcomes, seed, 0)
-        return Batch.of(self._steering_expansion.average(outcomes))
-
     @cached_property
-    def _steering_expansion(self) -> Expansion:
+    def has_rough_regret(self) -> bool:
+        """Whether `rough_batch` applies. It does not to an irregular family, such as a hull's."""
+        if not isinstance(self.without_gaps.sampler, FamilySampler):
+            return True
         try:
-            if sum(self.expansion.alphas) > 0:
-                return self.expansion
+            return sum(self.expansion.alphas) > 0
         except InputError:
-            pass  # The family is not a regular one.
-        return Expansion.generic(self.weights, self.priors)
+            return False
+
+    def rough_batch(self, outcomes: Outcomes, seed: int) -> Batch:
+        """Regret good enough to steer a search: one batch without gaps, or first order if that is slow."""
+        if isinstance(sampler := self.without_gaps.sampler, FamilySampler):
+            return Batch.of(self.expansion.average(outcomes))
+        return run_batch(sampler, outcomes, seed, 0)
 
     def summed_regret(self, outcomes: Outcomes) -> float | None:
         """The expected regret without simulation, where a sum or a quadrature can give it."""

@@ -46,7 +46,7 @@ class DiscreteModel(FamilyModel):
 
     @property
     def _unseen(self) -> float:
-        """The cases credited to an outcome never seen: half, as in the classifiers, lest it veto other columns."""
+        """The cases credited to an unseen outcome: half, as in the classifiers, unless it stands alone."""
         return 0.5 if self.n_columns > 1 else 1e-14
 
     @cached_property

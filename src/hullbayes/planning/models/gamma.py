@@ -16,7 +16,7 @@ from hullbayes.planning.simulation import Batch, Sampler
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class GammaModel(FamilyModel):
-    """Closed forms for one column and two classes. A Rayleigh column enters as its square, which is exponential."""
+    """Closed forms for one column and two classes. A Rayleigh column enters as its exponential square."""
 
     shapes: FloatArray
     rates: FloatArray
@@ -82,7 +82,7 @@ class GammaModel(FamilyModel):
             levels = special.ndtr(np.array(np.meshgrid(nodes, nodes)).reshape(2, -1))
             regrets = self.regrets(outcomes.measured, outcomes.labelled, levels)
             estimates.append(float(np.average(regrets, weights=np.outer(weights, weights).ravel())))
-        return estimates[1] if np.isclose(*estimates, rtol=1e-8, atol=0) else None
+        return estimates[1] if np.isclose(estimates[0], estimates[1], rtol=1e-8, atol=0) else None
 
     def regrets(self, measured: IntArray, labelled: IntArray, levels: FloatArray) -> FloatArray:
         """The regret of each study whose two class totals lie at these (2, studies) quantiles."""

@@ -129,7 +129,7 @@ class GaussianModel(Model):
 
     @cached_property
     def _bridges(self) -> tuple[IntArray, Normals, FloatArray]:
-        """For each class and a distant nearest neighbour: their densities' geometric mean, and its log-integral."""
+        """Each class with its nearest, if distant: their densities' geometric mean, and its log-integral."""
         covariances = np.broadcast_to(self.standardised.covariances, (1, *self.covariances.shape))
         constants, linears, precisions = (
             (part[0][:, None] + part[0]) / 2

@@ -13,6 +13,10 @@ if TYPE_CHECKING:
     from hullbayes.planning.models.gaussian import GaussianModel
 
 
+# The information on a covariance matrix has the fourth power of this many entries, over four.
+_MOST_COLUMNS_WITH_GAPS = 50
+
+
 def gaussian_expansion(model: "GaussianModel") -> Expansion:
     """Closed forms for two classes without gaps, and sums over points of the boundary otherwise."""
     if model.estimate == "pooled" and not model.is_homoscedastic:
@@ -25,7 +29,7 @@ def gaussian_expansion(model: "GaussianModel") -> Expansion:
 
         truth, threshold = model.standardised, np.log(model.weights[:1] / model.weights[1])
         densities, alphas = (
-            model.weights * truth.quadric_integrals(threshold, truth, quantity)[0]
+            model.weights * truth.quadric_integrals(threshold, truth, quantity, 1e-13)[0]
             for quantity in (DENSITY, LEVERAGE)
         )
         return model.pair_expansion(densities.mean(), alphas)
@@ -82,6 +86,10 @@ class _Leverage:
         self.pairs = first, second = np.triu_indices(model.n_columns)
         for_means, for_covariances = np.zeros(()), np.zeros(())
         self.needs_matrix = model.gaps is not None and model.estimate != "means"
+        if self.needs_matrix and model.n_columns > _MOST_COLUMNS_WITH_GAPS:
+            raise InputError(
+                f"With gaps the expansion takes {_MOST_COLUMNS_WITH_GAPS} columns. Use method='exact'."
+            )
         for observed, share in zip(model.patterns.observed, model.patterns.in_training, strict=True):
             precisions = self._precisions(observed)
             for_means = for_means + share * precisions

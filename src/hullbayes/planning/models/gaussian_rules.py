@@ -23,7 +23,7 @@ class Normals:
 
     def polynomials(self) -> tuple[FloatArray, FloatArray, FloatArray]:
         """Each log-density, up to a constant for all, as constant + linear . x - x' precision x / 2."""
-        precisions = np.linalg.inv(self.covariances)
+        precisions = np.asarray(np.linalg.inv(self.covariances), np.float64)
         linears = (precisions @ self.means[..., None])[..., 0]
         constants = -0.5 * (linears * self.means).sum(axis=-1)
         if self.covariances.shape[1] > 1:
@@ -48,7 +48,7 @@ class Normals:
         if self.covariances.shape[1] > 1:
             from hullbayes.planning.models.quadrics import POSITIVE_CHANCE
 
-            called_first = self.quadric_integrals(thresholds, truth, POSITIVE_CHANCE)
+            called_first = self.quadric_integrals(thresholds, truth, POSITIVE_CHANCE, 1e-9)
             return np.column_stack([1 - called_first[:, 0], called_first[:, 1]])
         gaps = self.means[:, 0] - self.means[:, 1]
         slopes = np.linalg.solve(self.covariances[:, 0], gaps[..., None])[..., 0]
@@ -58,8 +58,10 @@ class Normals:
         # Equal means leave the threshold to decide alone, and a tie goes to class 0.
         return ndtr(np.where(centres == 0, 1e-150, centres) / (spreads + 1e-200) * [-1, 1])
 
-    def quadric_integrals(self, thresholds: FloatArray, truth: "Normals", quantity: int) -> FloatArray:
-        """A quantity from `quadrics` for each two-class rule's log-ratio under each true class: (rules, 2)."""
+    def quadric_integrals(
+        self, thresholds: FloatArray, truth: "Normals", quantity: int, tolerance: float
+    ) -> FloatArray:
+        """A quantity from `quadrics` for each rule's log-ratio under each true class: (rules, 2)."""
         from hullbayes.compiled import kernel_input
         from hullbayes.planning.models.quadrics import integrate_quadrics
 
@@ -71,8 +73,9 @@ class Normals:
         at_centres = constant[:, None] + ((linear[:, None] + curved) * centres).sum(axis=-1)
         squares, axes = np.linalg.eigh(factors.mT @ square[:, None] @ factors)
         slopes = ((linear[:, None] + 2 * curved)[..., None, :] @ factors @ axes)[..., 0, :]
-        rows = (
-            np.broadcast_to(part, slopes.shape).reshape(at_centres.size, -1) for part in (slopes, squares)
+        slopes, squares = (
+            kernel_input(part.reshape(at_centres.size, -1)) for part in np.broadcast_arrays(slopes, squares)
         )
-        inputs = kernel_input(at_centres.ravel()), *map(kernel_input, rows)
-        return integrate_quadrics(*inputs, quantity, 1e-9).reshape(-1, 2)  # type: ignore[call-arg]
+        return integrate_quadrics(
+            kernel_input(at_centres.ravel()), slopes, squares, quantity, tolerance
+        ).reshape(-1, 2)

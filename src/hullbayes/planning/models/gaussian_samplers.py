@@ -8,6 +8,7 @@ from scipy.special import ndtr, ndtri
 
 from hullbayes.arrays import FloatArray, IntArray
 from hullbayes.planning.designs import Outcomes
+from hullbayes.planning.models.gaussian_em import PatternMoments, summed_to
 from hullbayes.planning.models.gaussian_rules import Normals
 from hullbayes.planning.quasirandom import chi_square, spread_uniforms
 from hullbayes.planning.scoring import doubtful_width
@@ -16,12 +17,10 @@ from hullbayes.planning.simulation import Batch, Sampler
 if TYPE_CHECKING:
     from hullbayes.planning.models.gaussian import GaussianModel
 
-_MOST_EM_STEPS = 300
-
 
 @dataclass(frozen=True, eq=False)
 class LinearSampler(Sampler):
-    """Two classes with one covariance: a linear rule's risk depends on seven scalars, whatever the dimension."""
+    """Two classes with one covariance: a linear rule's risk depends on seven scalars, in any dimension."""
 
     model: "GaussianModel"
     instant = True
@@ -67,8 +66,9 @@ class MomentSampler(Sampler):
 
     def batch(self, outcomes: Outcomes, rng: np.random.Generator) -> Batch:
         model = self.model
-        size = model.n_columns * np.sqrt(len(model.patterns.observed) if model.gaps else 1)
-        wanted = 1024 / size if model.estimate == "separate" and not self._on_cases else 4096 / size
+        # Batches are sized to take some milliseconds.
+        wanted = 2048 if model.estimate == "separate" and not self._on_cases else 4096
+        wanted /= model.n_columns * np.sqrt(len(model.patterns.observed))
         n_studies = 1 << int(np.log2(np.clip(wanted, 16, 256 if self._on_cases else 1024)))
         if model.gaps is None:
             measured, labelled, fits = self._complete_fits(outcomes, n_studies, rng)
@@ -107,15 +107,15 @@ class MomentSampler(Sampler):
         means = truth.means + errors / np.sqrt(measured)[..., None]
         if not n_draws:
             return measured, labelled, Normals(means, truth.covariances)
-        dof = _summed_to(n_draws, measured - 1)
+        dof = summed_to(n_draws, measured - 1)
         diagonal = chi_square(dof[..., None] - np.arange(n_columns), diagonal.reshape(*dof.shape, n_columns))
         scatters = _wishart(model.factors, dof, diagonal, below.reshape(*dof.shape, lengths[-1] // n_draws))
         return measured, labelled, Normals(means, self._covariances(scatters, measured))
 
     def _covariances(self, scatters: FloatArray, measured: IntArray) -> FloatArray:
         n_scatters = self._n_scatters
-        divisors = self.model.divisors(_summed_to(n_scatters, measured), self.model.n_classes // n_scatters)
-        return _summed_to(n_scatters, scatters) / divisors[..., None, None]
+        divisors = self.model.divisors(summed_to(n_scatters, measured), self.model.n_classes // n_scatters)
+        return summed_to(n_scatters, scatters) / divisors[..., None, None]
 
     def _gappy_fits(self, measured: IntArray, rng: np.random.Generator) -> tuple[Normals, Normals]:
         """Each study's fit had it no gaps, and its fit by EM, from the moments of each pattern's rows."""
@@ -124,58 +124,20 @@ class MomentSampler(Sampler):
         counts = np.moveaxis(rng.multinomial(measured, patterns.in_training), -1, 0)
         errors = (model.factors @ rng.standard_normal((*counts.shape, n_columns, 1)))[..., 0]
         centres = truth.means + errors / np.sqrt(np.maximum(counts, 1))[..., None]
-        scatters = []
-        for count in counts if n_scatters else ():
-            dof = _summed_to(max(n_scatters, len(model.factors)), np.maximum(count - 1, 0))
+        scatters = np.empty((*counts.shape[:2], n_scatters, n_columns, n_columns))
+        for pattern, count in enumerate(counts if n_scatters else ()):
+            dof = summed_to(max(n_scatters, len(model.factors)), np.maximum(count - 1, 0))
             diagonal = 2 * rng.standard_gamma(np.maximum(dof[..., None] - np.arange(n_columns), 0) / 2)
             below = rng.standard_normal((*dof.shape, n_columns * (n_columns - 1) // 2))
-            scatters.append(_summed_to(n_scatters, _wishart(model.factors, dof, diagonal, below)))
-
-        def em_step(fit: Normals, observed: np.ndarray) -> Normals:
-            precisions = np.linalg.inv(fit.covariances + 1e-9 * np.eye(n_columns))
-            shift, scatter = (
-                np.zeros_like(fit.means),
-                np.zeros((len(measured), n_scatters, n_columns, n_columns)),
-            )
-            for pattern, count in enumerate(counts):
-                gaps = np.flatnonzero(~observed[pattern])
-                residuals = centres[pattern] - fit.means
-                # Subtracting `correction @ x` from the gaps of x puts them at their conditional means.
-                spread = np.linalg.inv(precisions[..., gaps[:, None], gaps])
-                correction = spread @ precisions[..., gaps, :]
-                residuals[..., gaps] -= (correction @ residuals[..., None])[..., 0]
-                weighted = count[..., None] * residuals
-                shift += weighted
-                if n_scatters:
-                    filled = scatters[pattern].copy()
-                    filled[..., gaps, :] -= correction @ filled
-                    filled[..., gaps] -= filled @ correction.mT
-                    filled[..., gaps[:, None], gaps] += (
-                        _summed_to(n_scatters, count)[..., None, None] * spread
-                    )
-                    scatter += filled + _outer_sums(weighted, residuals, n_scatters)
-            means = fit.means + shift / measured[..., None]
-            if not n_scatters:
-                return Normals(means, fit.covariances)
-            scatter -= _outer_sums(shift, means - fit.means, n_scatters)
-            return Normals(means, scatter / _summed_to(n_scatters, measured)[..., None, None])
-
-        def with_divisor(fit: Normals) -> Normals:
-            if not n_scatters:
-                return fit
-            totals = fit.covariances * _summed_to(n_scatters, measured)[..., None, None]
-            return Normals(fit.means, self._covariances(totals, measured) + 1e-9 * np.eye(n_columns))
-
-        start = Normals(np.broadcast_to(truth.means, centres.shape[1:]), truth.covariances)
-        fit = complete = em_step(start, np.ones_like(patterns.observed))
-        for step in range(_MOST_EM_STEPS):
-            fit, previous = em_step(fit, patterns.observed), fit
-            moved = np.square(fit.means - previous.means).mean() * model.n_classes
-            moved += np.square(fit.covariances - previous.covariances).mean()
-            # Steps shrink geometrically, so about `step` of them remain. Compare them with the sampling error.
-            if moved * (step + 1) ** 2 * measured.mean() < 1e-4:
-                break
-        return with_divisor(complete), with_divisor(fit)
+            scatters[pattern] = summed_to(n_scatters, _wishart(model.factors, dof, diagonal, below))
+        complete, gappy = PatternMoments(patterns.observed, counts, centres, scatters).fit(truth)
+        if not n_scatters:
+            return complete, gappy
+        sizes = summed_to(n_scatters, measured)[..., None, None]
+        return (
+            Normals(complete.means, self._covariances(complete.covariances * sizes, measured)),
+            Normals(gappy.means, self._covariances(gappy.covariances * sizes, measured)),
+        )
 
     def _regrets(
         self, fits: Normals, measured: IntArray, labelled: IntArray, rng: np.random.Generator
@@ -184,7 +146,8 @@ class MomentSampler(Sampler):
         if not self._on_cases:
             return model.pair_losses(fits, model.fitted_threshold(labelled)) - model.least_loss
         width = doubtful_width(model.n_columns, measured)
-        cases = model.scored_cases(1 << 12 if width > 0.1 else 1 << 14, rng).near_boundary(256, width, rng)
+        candidates = model.scored_cases(1 << 12 if width > 0.1 else 1 << 14, rng)
+        cases = candidates.near_boundary(max(256, 64 * model.n_classes), width, rng)
         log_priors = np.log(model.fitted_priors(labelled)).T[..., None]
         calls = np.empty((len(measured), len(cases.values)), np.int64)
         for rows, scores in model.scores_by_pattern(fits, cases.values):
@@ -192,18 +155,8 @@ class MomentSampler(Sampler):
         return cases.regret(calls)
 
 
-def _summed_to(n_groups: int, by_class: np.ndarray) -> np.ndarray:
-    """Keep the class axis, which is the second, or sum over it if there is to be one group."""
-    return by_class.sum(axis=1, keepdims=True) if n_groups == 1 else by_class
-
-
-def _outer_sums(left: FloatArray, right: FloatArray, n_groups: int) -> FloatArray:
-    shape = len(left), n_groups, -1, left.shape[-1]
-    return left.reshape(shape).mT @ right.reshape(shape)
-
-
 def _wishart(factors: FloatArray, dof: IntArray, diagonal: FloatArray, below: FloatArray) -> FloatArray:
-    """Bartlett's construction from chi-squares and normals. Too few degrees of freedom give a singular matrix."""
+    """Bartlett's construction from chi-squares and normals; singular if `dof` is below the dimension."""
     columns = np.arange(diagonal.shape[-1])
     triangle = np.zeros((*dof.shape, len(columns), len(columns)))
     triangle[..., *np.tril_indices(len(columns), -1)] = below

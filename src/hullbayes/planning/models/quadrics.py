@@ -72,7 +72,7 @@ def integrate_quadrics(
 def _saddle(
     constant: float, linear: FloatArray, square: FloatArray, side: float, pole: float
 ) -> tuple[float, float]:
-    """The minimum of K(s) - pole ln|s| on one side of 0, and the width of that minimum; 0 if there is none."""
+    """The minimum of K(s) - pole ln|s| on one side of 0, and its width; 0 if there is none."""
     variance, reach = 0.0, np.inf
     for j in range(len(square)):
         variance += linear[j] ** 2 + 2 * square[j] ** 2

@@ -1,14 +1,15 @@
 """Fitted soft hulls: for each class, a mixture of softened bodies and a bell."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from hullbayes.arrays import FloatArray
 from hullbayes.families.base import Densities
-from hullbayes.families.hull.bodies import Ellipsoid, Polytope, Rows
+from hullbayes.families.hull.bodies import Ellipsoid, Polytope
 from hullbayes.families.hull.edge import Edge
+from hullbayes.families.hull.marginals import SoftBodies
 from hullbayes.storable import register, require, require_shapes
 
 
@@ -26,14 +27,14 @@ class BodyMixture:
         require(len(self.bodies) == len(self.edges) == n_bodies, "Each body needs one edge and one share.")
         require((self.shares > 0).all() and self.shares.sum() < 1, "The bodies must leave the bell a share.")
 
-    def combine(self, bell: FloatArray, bodies: Iterable[FloatArray]) -> FloatArray:
-        """The mixture's log-density, from those of the bell and of each body."""
-        if not self.bodies:
-            return bell
-        ratio = np.full(len(bell), 1 - self.shares.sum())
-        for share, body in zip(self.shares, bodies, strict=True):
-            ratio += share * np.exp(np.minimum(np.maximum(body - bell, -50), 600))
-        return bell + np.log(ratio)
+
+def mix(bell: FloatArray, bodies: FloatArray, shares: FloatArray) -> FloatArray:
+    """The (K, n) log-densities of mixtures, from those of their bells (K, n) and of all bodies (b, n).
+
+    `shares` is (K, b), with one positive entry in each column.
+    """
+    ratios = np.exp(np.minimum(np.maximum(bodies - bell[shares.argmax(axis=0)], -50), 600))
+    return bell + np.log(shares @ ratios + (1 - shares.sum(axis=1, keepdims=True)))
 
 
 @register("soft-hull-densities")
@@ -55,12 +56,19 @@ class SoftHullDensities(Densities):
     def shape(self) -> tuple[int, int]:
         return self.bell.shape
 
+    @cached_property
+    def _prepared(self) -> tuple[SoftBodies, FloatArray]:
+        """All classes' bodies, and their (K, bodies) shares."""
+        bodies = [body for mixture in self.mixtures for body in mixture.bodies]
+        edges = [edge for mixture in self.mixtures for edge in mixture.edges]
+        owners = [label for label, mixture in enumerate(self.mixtures) for _ in mixture.bodies]
+        shares = np.zeros((len(self.mixtures), len(bodies)))
+        shares[owners, np.arange(len(bodies))] = np.concatenate([mixture.shares for mixture in self.mixtures])
+        return SoftBodies(bodies, edges), shares
+
     def log_density(self, values: FloatArray) -> FloatArray:
-        log_density = np.array(self.bell.log_density(values).T, order="C")
-        rows = Rows.of(values)
-        for label, mixture in enumerate(self.mixtures):
-            softened = zip(mixture.bodies, mixture.edges, strict=True)
-            bodies = (body.log_density(rows, edge) for body, edge in softened)
-            log_density[label] = mixture.combine(log_density[label], bodies)
-        log_density[:, rows.n_observed == 0] = 0.0
+        bodies, shares = self._prepared
+        bell = np.ascontiguousarray(self.bell.log_density(values).T)
+        log_density = mix(bell, bodies.log_densities(values), shares)
+        log_density[:, np.isnan(values.T, order="C").all(axis=0)] = 0.0
         return log_density.T

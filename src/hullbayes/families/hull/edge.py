@@ -33,17 +33,17 @@ class Edge:
         # The outermost rows all count. Further in, one row stands for ever more of its neighbours.
         cuts = np.unique(np.r_[0, np.geomspace(1, len(gauges), 600).round()]).astype(np.int64)
         rows, weights = np.argsort(-gauges)[(cuts[:-1] + cuts[1:]) // 2], np.diff(cuts) / len(gauges)
-        log_gauges, strays = np.log(np.maximum(gauges[rows], 1e-9)), STRAY_SHARE * bell[rows] + 1e-300
+        ranked, strays = gauges[rows], STRAY_SHARE * bell[rows] + 1e-300
         # With few rows, the outermost always looks like a perfectly sharp edge.
         sharpest = 2 / len(gauges)
         log_softness, steps = np.log(sharpest * 0.4) / 2, np.linspace(-1, 1, 5)
         softness_span = np.log(0.4) - log_softness
         # Half of the rows lie inside this gauge; a uniform class has its edge 2^(1/d) further out.
-        log_size, size_span = log_gauges[cuts.searchsorted(len(gauges) // 2)] + np.log(2) / n_columns, 0.12
+        log_size, size_span = np.log(np.median(gauges) + 1e-9) + np.log(2) / n_columns, 0.12
         while size_span > np.exp(log_softness) / 8 or softness_span > 0.2:
             softness = np.exp(log_softness + softness_span * steps).clip(sharpest, 0.6)[:, None, None]
             log_sizes = (log_size + size_span * steps)[:, None]
-            densities = _profile(log_gauges, log_sizes, softness, n_columns)
+            densities = profile(ranked, log_sizes, softness, n_columns)
             fits = np.log((1 - STRAY_SHARE) * densities + strays) @ weights
             best = np.unravel_index(fits.argmax(), fits.shape)
             log_softness, log_size = np.log(softness[best[0], 0, 0]), log_sizes[best[1], 0]
@@ -52,10 +52,6 @@ class Edge:
             size_span *= 0.5
         return cls(float(log_size), float(np.exp(log_softness))), float(fits[best])
 
-    def profile(self, gauges: FloatArray, n_columns: int) -> FloatArray:
-        """The density of complete rows at these gauges, in units of one over the body's volume."""
-        return _profile(np.log(np.maximum(gauges, 1e-9)), self.log_size, self.softness, n_columns)
-
     def sizes(self, fractions: FloatArray, reach: float) -> tuple[FloatArray, FloatArray]:
         """Sizes at these fractions of the way across `reach` deviations each side, and their weights."""
         deviations = reach * (2 * fractions - 1)
@@ -63,9 +59,12 @@ class Edge:
         return np.exp(self.log_size + self.softness * deviations), weights / weights.sum()
 
 
-def _profile(
-    log_gauges: FloatArray, log_size: float | FloatArray, softness: float | FloatArray, n_columns: int
+def profile(
+    gauges: FloatArray, log_size: float | FloatArray, softness: float | FloatArray, n_columns: int
 ) -> FloatArray:
-    """The mean of size^-d over the sizes that reach the gauge."""
+    """The density of complete rows at these gauges, in units of one over the body's volume.
+
+    It is the mean of size^-d over the sizes that reach the gauge.
+    """
     plateau = np.exp(n_columns * (n_columns * softness**2 / 2 - log_size))
-    return plateau * ndtr((log_size - n_columns * softness**2 - log_gauges) / softness)
+    return plateau * ndtr((log_size - n_columns * softness**2 - np.log(gauges + 1e-12)) / softness)

@@ -4,17 +4,14 @@ A sample's hull cuts off the corners of the region that it came from, with many 
 those puts the corners back. Volumes are compared along a fixed set of rays from the origin.
 """
 
-from functools import cache
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import ConvexHull, QhullError
-from scipy.special import ndtri
 
 from hullbayes.arrays import FloatArray, IntArray
 from hullbayes.compiled import kernel_input
-from hullbayes.families.hull.bodies import spread_points
 from hullbayes.families.hull.kernels import swap_facets
+from hullbayes.families.hull.lattice import spread_rays
 
 MOST_FACETS = 40
 MOST_CANDIDATES = 256
@@ -32,10 +29,8 @@ def pruned_hulls(points: FloatArray, least_gain: float) -> list[tuple[float, Flo
     except QhullError:
         return []
     normals = planes[:, :-1] / -planes[:, -1:]
-    normals = normals[
-        _broadest(normals, 512 if n_rows < 400 else 2048)[: min(MOST_CANDIDATES, 30 + n_rows // 2)]
-    ]
-    rays = _rays(n_columns, 512 if n_rows < 400 else 2048)
+    rays = spread_rays(n_columns, 512 if n_rows < 400 else 2048)
+    normals = normals[_broadest(normals, rays)[: min(MOST_CANDIDATES, 30 + n_rows // 2)]]
     cones = kernel_input(_radii(normals.astype(np.float32) @ rays, n_columns) ** n_columns, np.float32)
     return [(np.log(volume), normals[chosen]) for volume, chosen in _prune(cones, n_columns, least_gain)]
 
@@ -43,7 +38,7 @@ def pruned_hulls(points: FloatArray, least_gain: float) -> list[tuple[float, Flo
 def mean_radius(normals: FloatArray) -> float:
     """The radius of the ball that has the polytope's volume."""
     n_columns = normals.shape[1]
-    heights = (normals.astype(np.float32) @ _rays(n_columns, 8192)).max(axis=0)
+    heights = (normals.astype(np.float32) @ spread_rays(n_columns, 8192)).max(axis=0)
     return float(np.mean(_radii(heights, n_columns) ** n_columns)) ** (1 / n_columns)
 
 
@@ -52,11 +47,11 @@ def _radii(heights: NDArray[np.float32], n_columns: int) -> NDArray[np.float32]:
     return np.reciprocal(np.maximum(heights, np.float32(0.5 / (n_columns + 1))))
 
 
-def _broadest(normals: FloatArray, n_rays: int) -> IntArray:
+def _broadest(normals: FloatArray, rays: NDArray[np.float32]) -> IntArray:
     """The facets with the largest cones, largest first."""
-    n_columns, transposed = normals.shape[1], normals.T.astype(np.float32)
-    rays, volumes = _rays(n_columns, n_rays).T, np.zeros(len(normals))
-    for some in np.array_split(rays, 1 + len(normals) * n_rays // 200_000):
+    (n_columns, n_rays), transposed = rays.shape, normals.T.astype(np.float32)
+    volumes = np.zeros(len(normals))
+    for some in np.array_split(rays.T, min(1 + len(normals) * n_rays // 200_000, n_rays)):
         heights = some @ transposed
         hit = heights.argmax(axis=1)
         np.add.at(volumes, hit, heights[np.arange(len(hit)), hit].astype(np.float64) ** -n_columns)
@@ -78,14 +73,3 @@ def _prune(cones: NDArray[np.float32], n_columns: int, least_gain: float) -> lis
             break
         chosen = chosen[np.argsort(without[: len(chosen)], kind="stable")[max(1, len(chosen) // 7) :]]
     return path
-
-
-@cache
-def _rays(n_columns: int, n_rays: int) -> NDArray[np.float32]:
-    """(d, n) unit vectors spread evenly over all directions."""
-    if n_columns == 2:
-        angles = 2 * np.pi * (np.arange(n_rays) + 0.5) / n_rays
-        return np.array([np.cos(angles), np.sin(angles)], np.float32)
-    deviates = ndtri(spread_points(n_rays // 2, n_columns)).T
-    deviates /= np.linalg.norm(deviates, axis=0)
-    return np.ascontiguousarray(np.hstack([deviates, -deviates]), np.float32)

@@ -6,9 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from hullbayes.arrays import BoolArray, FloatArray, IntArray
-from hullbayes.families.hull.bodies import Body, Rows
-from hullbayes.families.hull.densities import BodyMixture
+from hullbayes.families.hull.bodies import Body
+from hullbayes.families.hull.densities import BodyMixture, mix
 from hullbayes.families.hull.edge import Edge
+from hullbayes.families.hull.marginals import SoftBodies
 from hullbayes.families.hull.shapes import Cloud, Shape, most_rows, shapes_for, without_strays
 from hullbayes.seeds import private_rng
 
@@ -56,15 +57,15 @@ class HeldOutBodies:
             if self._cloud.could_have(shape):
                 self._consider(shape)
 
-    def mix(self) -> tuple[BodyMixture, FloatArray]:
+    def best_mixture(self) -> tuple[BodyMixture, FloatArray]:
         """The class's mixture, and every row's held-out log-density under it."""
         if not self._candidates:
             return BodyMixture((), (), np.empty(0)), self._bell
+        edges = [candidate.edge for candidate in self._candidates]
         held_out = np.empty((len(self._candidates), len(self._values)))
         for fold, members in enumerate(self._folds):
-            rows = Rows.of(self._values[members])
-            for log_density, candidate in zip(held_out, self._candidates, strict=True):
-                log_density[members] = candidate.fold_bodies[fold].log_density(rows, candidate.edge)
+            bodies = [candidate.fold_bodies[fold] for candidate in self._candidates]
+            held_out[:, members] = SoftBodies(bodies, edges).log_densities(self._values[members])
         ratios = np.exp(np.clip(held_out[:, self._judges] - self._bell[self._judges], -50, 50))
         kept, shares = _useful_bodies(ratios)
         chosen = [self._candidates[place] for place in kept]
@@ -73,7 +74,7 @@ class HeldOutBodies:
             tuple(candidate.edge for candidate in chosen),
             shares,
         )
-        return mixture, mixture.combine(self._bell, held_out[kept])
+        return mixture, mix(self._bell[None], held_out[kept], shares[None])[0]
 
     @cached_property
     def _fold_clouds(self) -> list[Cloud]:

@@ -24,6 +24,8 @@ class Shape(Enum):
 FACET_PRICES = {Shape.COARSE_POLYTOPE: 2.5, Shape.FINE_POLYTOPE: 0.7}
 ROWS_FOR_FINE_POLYTOPES = 150
 MOST_ENCLOSED_COLUMNS = 12
+#: In more columns, a body's density would underflow.
+MOST_COLUMNS = 50
 #: A row's isolation is its distance to the last of this many nearest rows.
 NEIGHBOURS = 6
 
@@ -31,7 +33,7 @@ NEIGHBOURS = 6
 def shapes_for(n_rows: int, n_columns: int) -> list[Shape]:
     """The shapes that this many complete rows can support."""
     shapes = []
-    if n_columns and n_rows >= 3 * n_columns + 8:
+    if 0 < n_columns <= MOST_COLUMNS and n_rows >= 3 * n_columns + 8:
         shapes.append(Shape.MOMENT_ELLIPSOID)
     if 0 < n_columns <= MOST_ENCLOSED_COLUMNS and n_rows >= n_columns * (n_columns + 3) + 10:
         shapes.append(Shape.ENCLOSING_ELLIPSOID)

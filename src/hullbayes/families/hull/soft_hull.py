@@ -58,7 +58,7 @@ class SoftHull(Family):
         mixtures, held_out = [], bell_held_out.copy()
         for label in range(training.n_classes):
             bodies = HeldOutBodies(training.values, training.labels == label, folds, bell_held_out[:, label])
-            mixture, held_out[:, label] = bodies.mix()
+            mixture, held_out[:, label] = bodies.best_mixture()
             mixtures.append(mixture)
         held_out[~training.observes_any] = 0.0
         # On counts and scores, a body can gain likelihood from ties alone and still classify worse.

@@ -95,6 +95,11 @@ def test_other_scenarios_land_on_the_target(scenario):
     )
 
 
+def test_a_plan_says_when_no_data_would_do_as_well(linear):
+    assert "Always making the same call" in " ".join(plan(linear(5, 1, [0.02, 0.98]), 0.002).notes)
+    assert "Always making the same call" not in " ".join(plan(linear(), 0.002).notes)
+
+
 def test_a_quantile_target(linear):
     planned = plan(linear(), 0.01, quantile=0.9)
     assert 0.0098 < planned.regret.quantile(0.9) <= 0.01

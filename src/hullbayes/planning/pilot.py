@@ -16,6 +16,7 @@ from hullbayes.geometry.patterns import group_by_pattern
 from hullbayes.planning.models.base import Patterns
 from hullbayes.planning.parameters import MAX_CLASSES, MAX_COLUMNS
 from hullbayes.planning.pilot_checks import misfits, require_usable
+from hullbayes.seeds import private_rng
 from hullbayes.storable import require
 
 _MOST_PATTERNS = 16
@@ -139,7 +140,7 @@ class Pilot:
         n_classes, n_columns, labels = len(self.counts), len(self.pooled), self.rows.labels
         dof = (n_classes - 1) * n_columns * (n_columns + 1) / 2
         residuals = _standard_residuals(self.rows, self.means, self.pooled)
-        rng = np.random.default_rng(0)
+        rng = private_rng(0)
         shuffles = (rng.permutation(labels) for _ in range(int(np.clip(2000 / dof, 10, 200))))
         by_chance = float(np.mean([_box(residuals, shuffled, n_classes) for shuffled in shuffles]))
         # The rows may be a sample of the pilot, and a real difference grows with their number.

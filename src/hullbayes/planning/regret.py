@@ -15,6 +15,7 @@ from hullbayes.planning.models.discrete import DiscreteModel
 from hullbayes.planning.refitting import ClassifierSampler, call_codes
 from hullbayes.planning.scenario import Scenario
 from hullbayes.planning.simulation import Sampler, simulate
+from hullbayes.seeds import private_rng
 from hullbayes.storable import require
 
 Seed = int | np.random.Generator | None
@@ -130,7 +131,7 @@ def actual_risk(scenario: Scenario, classifier: Any, *, rtol: float = 0.01, rand
     require(hasattr(classifier, "predict"), f"{classifier!r} is not a fitted classifier: it has no predict.")
     model, seed, regrets = scenario.model, seed_from(random_state), []
     for number in range(128):
-        rng = np.random.default_rng([seed, number])
+        rng = private_rng(seed, number)
         cases = model.scored_cases(1 << 14, rng).near_boundary(4096, 0.25, rng)
         rows = _as_fitted(cases.values, classifier, scenario.columns)
         regrets.append(float(cases.regret(call_codes(classifier, rows, scenario.classes))))
@@ -148,11 +149,14 @@ def exact_regret(
     rtol: float,
     n_jobs: int | None,
     target: float | None = None,
+    most_batches: int | None = None,
 ) -> Regret:
     """Sum the regret where that can be done, and simulate it otherwise."""
     summed = model.summed_regret(outcomes) if sampler is model.sampler else None
     # A summed regret needs only the first few batches, for its quantiles.
-    value, se, draws = simulate(sampler, outcomes, seed, rtol if summed is None else 10, n_jobs, target)
+    value, se, draws = simulate(
+        sampler, outcomes, seed, rtol if summed is None else 10, n_jobs, target, most_batches
+    )
     if summed is not None:
         value, se = summed, 0.0
     return Regret(value, se, model.bayes_risk, "exact", outcomes.excluded, draws)

@@ -51,6 +51,7 @@ def simulate(
     rtol: float,
     n_jobs: int | None,
     target: float | None = None,
+    most_batches: int | None = None,
 ) -> tuple[float, float, FloatArray]:
     """The expected regret, its standard error, and every simulated regret.
 
@@ -59,7 +60,7 @@ def simulate(
     effort on a regret that is far above it or negligible beside it.
     """
     batches: list[Batch] = []
-    wanted = FIRST_BATCHES
+    wanted, most = FIRST_BATCHES, most_batches or sampler.most_batches
     while True:
         numbers = range(len(batches), wanted)
         if sampler.instant:
@@ -73,9 +74,9 @@ def simulate(
         allowed = max(rtol * abs(value) / (1 + 2 / wanted), 1e-13)
         if target is not None:
             allowed = max(allowed, rtol * target / 10, min(0.1 * value, (value - 1.1 * target) / 4))
-        if se <= allowed or wanted >= sampler.most_batches:
+        if se <= allowed or wanted >= most:
             return max(value, 0.0), se, np.concatenate([batch.regrets for batch in batches]).clip(0)
-        wanted = min(ceil(wanted * min(1.1 * (se / allowed) ** 2, 6)), sampler.most_batches)
+        wanted = min(ceil(wanted * min(1.1 * (se / allowed) ** 2, 6)), most)
 
 
 def run_batch(sampler: Sampler, outcomes: Outcomes, seed: int, number: int) -> Batch:

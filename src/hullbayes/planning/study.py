@@ -76,12 +76,22 @@ class Study:
     def exact(self, target: float | None, rtol: float | None = None) -> Callable[[Design], Regret | None]:
         """The true regret of each design, remembered; None for a design too small to use."""
 
+        # Only a negligible regret needs more from an instant sampler, and a plan should not wait for it.
+        most_batches = 48 if self.sampler.instant else None
+
         @cache
         def regret(design: Design) -> Regret | None:
             if (outcomes := self.outcomes(design)) is None:
                 return None
             return exact_regret(
-                self.model, self.sampler, outcomes, self.seed, rtol or self.rtol, self.n_jobs, target
+                self.model,
+                self.sampler,
+                outcomes,
+                self.seed,
+                rtol or self.rtol,
+                self.n_jobs,
+                target,
+                most_batches,
             )
 
         return regret

@@ -89,11 +89,10 @@ def notes(plan: "Plan") -> tuple[str, ...]:
     found = [*_pilot_notes(plan), *_prior_notes(plan)]
     study = plan.study
     trivial = float((study.model.priors @ study.model.costs).min())
-    if trivial - plan.bayes_risk <= plan.regret.value:
+    if trivial - plan.bayes_risk <= (plan.target or plan.regret.value):
         found.append(
-            f"Always making the same call has a risk of {trivial:.3g}, "
-            "so the planned rule is no better. These "
-            "measurements add little at these priors and costs."
+            f"Always making the same call has a risk of {trivial:.3g}, and needs no data to come as near the "
+            "best rule as this plan aims to. These measurements add little at these priors and costs."
         )
     if study.model.gaps is not None and study.scenario.pilot:
         found.append(

@@ -3,10 +3,12 @@
 import time
 from functools import partial
 from itertools import cycle
+from math import lgamma, log
 
 import daqp
 import numpy as np
 import shapely
+from scipy.linalg import block_diag
 from scipy.spatial import ConvexHull, Delaunay
 
 from benchmarks.measure import best_time, print_table
@@ -118,6 +120,10 @@ def seconds_per_query(ask, queries):
     return best_time(lambda: ask(next(batches))) / batch
 
 
+def seconds_per_build(build, points):
+    return best_time(lambda: build(points), repeats=2)
+
+
 def compare(task, ours, peers, measure, unit, target):
     times = {name: measure(peer) for name, peer in peers.items()}
     fastest, own = min(times, key=times.get), measure(ours)
@@ -145,7 +151,7 @@ def cell_rows(kind, d, n, contains_target, distance_target, build_target):
     per_query = partial(seconds_per_query, queries=queries)
     yield compare("contains, µs", hull.contains, contains, per_query, 1e-6, contains_target)
     yield compare("distance, µs", hull.distance, distance, per_query, 1e-6, distance_target)
-    per_build = lambda build: best_time(lambda: build(points), repeats=2)  # noqa: E731
+    per_build = partial(seconds_per_build, points=points)
     yield compare("build, ms", build_and_ask, build_peers(d), per_build, 1e-3, build_target)
 
 
@@ -164,8 +170,42 @@ def volume_rows():
     yield [qhull, ours, qhull / ours, 200, f"{hull.volume / exact - 1:+.2%}", f"{hull.log_volume_se:.2%}"]
 
 
+def known_volumes(generator):
+    """Points with exact log-volumes. Volume times d! multiplies over hulls in complementary subspaces."""
+    for d in (12, 30):
+        yield "cross-polytope", 0.1, np.vstack([np.eye(d), -np.eye(d)]), d * log(2) - lgamma(d + 1)
+    yield "cube", 0.1, np.indices([2] * 12).reshape(12, -1).T, 0.0
+    for name, target, draw in [
+        ("Gaussian", 0.1, generator.normal),
+        ("log-normal", 0.25, generator.lognormal),
+    ]:
+        parts = [part - part.mean(axis=0) for part in draw(size=(6, 300, 5))]
+        log_volume = sum(log(ConvexHull(part).volume) + lgamma(6) for part in parts) - lgamma(31)
+        yield f"sum of six {name} hulls", target, block_diag(*parts), log_volume
+
+
+def estimate_rows(n_runs=3):
+    generator = np.random.default_rng(0)
+    for name, target, points, truth in known_volumes(generator):
+        d, start = points.shape[1], time.process_time()
+        hulls = [Hull(points @ np.linalg.qr(generator.standard_normal((d, d))).Q) for _ in range(n_runs)]
+        errors, bars = np.array([(abs(hull.log_volume - truth), hull.log_volume_se) for hull in hulls]).T
+        seconds = (time.process_time() - start) / n_runs
+        yield [
+            name,
+            d,
+            seconds,
+            errors.max(),
+            target,
+            bars.mean(),
+            f"{(errors < 2 * bars).sum()} of {n_runs}",
+        ]
+
+
 if __name__ == "__main__":
     header = ["d", "n", "cloud", "task", "fastest peer", "peer", "ours", "ratio", "target"]
     print_table("Hull queries and building, on one thread", header, speed_rows())
     header = ["Qhull, s", "ours, s", "ratio", "target", "error", "standard error"]
     print_table("Volume of 2,000 Gaussian points in 8 dimensions", header, volume_rows())
+    header = ["body", "d", "seconds", "worst error", "target", "standard error", "within two of them"]
+    print_table("Estimated log-volumes, each under three rotations", header, estimate_rows())

@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 
 from hullbayes.arrays import FloatArray
 from hullbayes.compiled import vector_kernel
-from hullbayes.geometry.solvers import SingleArray
 
-_SLACK_FLOOR = np.float32(1e-5)  # Among near ties this prefers the steadiest pivot (Harris, 1973).
+ScanArray = NDArray[np.floating]  # Single precision where that is enough, since it is twice as fast.
+
+_STAGES_PER_REFRESH = 16  # How often to clear the rounding that the updates have gathered.
 
 
 class Table:
@@ -27,7 +28,11 @@ class Table:
         self._points = np.zeros((len(point_sets), n_points, dimension))
         for padded, points in zip(self._points, point_sets, strict=True):
             padded[: len(points)] = points
-        self._columns = np.zeros((len(point_sets), -(-dimension // 4) * 4, n_points), np.float32)
+        # A slim intersection leaves most points far away, and their products then cancel badly.
+        reach = np.linalg.norm(self._points, axis=2).max()
+        precision = np.float32 if reach < 40 * radius else np.float64
+        self._rounding = float(2 * np.finfo(precision).eps * reach) + 1e-10 * radius
+        self._columns = np.zeros((len(point_sets), -(-dimension // 4) * 4, n_points), precision)
         self._columns[:, :dimension] = self._points.transpose(0, 2, 1)
 
     @property
@@ -47,14 +52,16 @@ class Table:
         """Move the (m, d) positions, a stride at each blend. Returns log-weights and the pivots made.
 
         `inverses`, (m, hulls, d, d), turn positions into weights on the corners of the facets above them.
-        `headings`, (m, turns, d), are unit vectors that each ball takes up at even intervals.
+        `headings`, (m, d), are unit vectors. The positions, inverses and headings are overwritten.
         """
         n_hulls, n_points, dimension = self._points.shape
-        log_weights, scores = np.zeros(len(positions)), np.empty(n_points, np.float32)
+        precision = self._columns.dtype
+        log_weights, scores = np.zeros(len(positions)), np.empty(n_points, precision)
         n_pivots = _roll(
             self._points,
             self._columns,
             1 / self._radius,
+            self._rounding,
             blends,
             stride,
             positions,
@@ -62,11 +69,11 @@ class Table:
             headings,
             *np.empty((3, n_hulls, dimension)),
             np.empty(dimension),
-            np.empty((n_hulls, n_points), np.float32),
-            np.zeros(self._columns.shape[1], np.float32),
-            np.empty(n_points, np.float32),
+            np.empty((n_hulls, n_points), precision),
+            np.zeros(self._columns.shape[1], precision),
+            np.empty(n_points, precision),
             scores,
-            scores.view(np.int32),
+            scores.view(f"i{precision.itemsize}"),
             log_weights,
         )
         return log_weights, n_pivots
@@ -91,7 +98,7 @@ def _apply(matrix: FloatArray, vector: FloatArray, image: FloatArray) -> None:
 
 @vector_kernel
 def _subtract_products(
-    columns: SingleArray, vector: FloatArray, padded: SingleArray, start: float, out: SingleArray
+    columns: ScanArray, vector: FloatArray, padded: ScanArray, start: float, out: ScanArray
 ) -> None:
     """For each point, `start - vector . point`."""
     for axis in range(vector.shape[0]):
@@ -123,25 +130,30 @@ def _time_to_cushion(height: float, climb: float, roundness: float, length: floa
 @vector_kernel
 def _pivot(
     leaving: int,
+    rounding: float,
     points: FloatArray,
-    columns: SingleArray,
+    columns: ScanArray,
     inverse: FloatArray,
     normal: FloatArray,
     weights: FloatArray,
     drifts: FloatArray,
     entering_weights: FloatArray,
-    slacks: SingleArray,
-    padded: SingleArray,
-    rates: SingleArray,
-    scores: SingleArray,
-    score_bits: NDArray[np.int32],
+    slacks: ScanArray,
+    padded: ScanArray,
+    rates: ScanArray,
+    scores: ScanArray,
+    score_bits: NDArray[np.integer],
 ) -> None:
     """Tip the facet over the ridge opposite a corner until it rests on another point."""
     n_points, dimension = points.shape
     _subtract_products(columns, inverse[leaving], padded, 0.0, rates)
+    # Allowing for rounding prefers, among near ties, the steadiest pivot (Harris, 1973).
+    real = rates.dtype.type
+    least_rate = real(rounding * np.sqrt(_inner(inverse[leaving], inverse[leaving])))
+    least_slack = real(4 * rounding * np.sqrt(_inner(normal, normal)))
     for point in range(n_points):
-        scores[point] = rates[point] / (max(slacks[point], np.float32(0)) + _SLACK_FLOOR)
-    top_bits = entering = np.int32(0)
+        scores[point] = (rates[point] - least_rate) / (max(slacks[point], real(0)) + least_slack)
+    top_bits, entering = score_bits.dtype.type(0), np.int32(0)
     for point in range(n_points):
         top_bits = max(top_bits, score_bits[point])
     for point in range(n_points):
@@ -151,7 +163,7 @@ def _pivot(
     per_weight = 1 / entering_weights[leaving]
     tilt = (1 - _inner(normal, points[entering])) * per_weight
     for point in range(n_points):
-        slacks[point] += np.float32(tilt) * rates[point]
+        slacks[point] += real(tilt) * rates[point]
     for axis in range(dimension):
         normal[axis] += tilt * inverse[leaving, axis]
         inverse[leaving, axis] *= per_weight
@@ -168,8 +180,9 @@ def _pivot(
 @vector_kernel
 def _roll(
     points: FloatArray,
-    columns: SingleArray,
+    columns: ScanArray,
     per_radius: float,
+    rounding: float,
     blends: FloatArray,
     stride: float,
     positions: FloatArray,
@@ -179,23 +192,21 @@ def _roll(
     weights: FloatArray,
     drifts: FloatArray,
     spare: FloatArray,
-    slacks: SingleArray,
-    padded: SingleArray,
-    rates: SingleArray,
-    scores: SingleArray,
-    score_bits: NDArray[np.int32],
+    slacks: ScanArray,
+    padded: ScanArray,
+    rates: ScanArray,
+    scores: ScanArray,
+    score_bits: NDArray[np.integer],
     log_weights: FloatArray,
 ) -> int:
     """`weights` place the ball on its facet's corners, and `drifts` are their rates of change."""
     n_hulls, _, dimension = points.shape
-    stages_per_turn = (blends.shape[0] - 1) // headings.shape[1] + 1
     n_pivots = 0
     for ball in range(positions.shape[0]):
-        position, heading, last_blend = positions[ball], headings[ball, 0], 0.0
+        position, heading, last_blend = positions[ball], headings[ball], 0.0
         for stage in range(blends.shape[0]):
-            has_turned = stage % stages_per_turn == 0
-            if has_turned:  # Also clears the rounding that the updates have gathered.
-                heading = headings[ball, stage // stages_per_turn]
+            is_stale = stage % _STAGES_PER_REFRESH == 0
+            if is_stale:
                 for hull in range(n_hulls):
                     for axis in range(dimension):
                         normals[hull, axis] = 0.0
@@ -220,7 +231,7 @@ def _roll(
                 length, outward = np.sqrt(_inner(position, position)), _inner(position, heading)
                 time, met, leaving = remaining, -1, -1
                 for hull in range(n_hulls):
-                    if has_turned:
+                    if is_stale:
                         _apply(inverses[ball, hull], heading, drifts[hull])
                     height = climb = 0.0
                     for corner in range(dimension):
@@ -235,10 +246,10 @@ def _roll(
                     position[axis] += time * heading[axis]
                     for hull in range(n_hulls):
                         weights[hull, axis] += time * drifts[hull, axis]
-                remaining, has_turned = remaining - time, leaving < 0
+                remaining, is_stale = remaining - time, leaving < 0
                 if met < 0:
                     break
-                if has_turned:
+                if leaving < 0:
                     per_length = roundness / np.sqrt(_inner(position, position))
                     for axis in range(dimension):
                         spare[axis] = blend * normals[met, axis] + per_length * position[axis]
@@ -248,7 +259,7 @@ def _roll(
                 else:
                     n_pivots += 1
                     _pivot(
-                        leaving, points[met], columns[met], inverses[ball, met], normals[met], weights[met],
-                        drifts[met], spare, slacks[met], padded, rates, scores, score_bits,
+                        leaving, rounding, points[met], columns[met], inverses[ball, met], normals[met],
+                        weights[met], drifts[met], spare, slacks[met], padded, rates, scores, score_bits,
                     )  # fmt: skip
     return n_pivots

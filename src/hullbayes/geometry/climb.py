@@ -20,7 +20,7 @@ class Climber:
     """Finds the facet through which the ray from a centre to each query leaves the hull."""
 
     def __init__(self, frame: Frame, mesh: Mesh, centre: FloatArray) -> None:
-        self._frame, self._neighbours, self._centre = frame, mesh.neighbours.view(np.uint32), centre
+        self._frame, self._mesh, self._centre = frame, mesh, centre
         self._normals = mesh.normals / (1 - mesh.normals @ frame.local(centre[None])[0])[:, None]
         self._squared_inradius = 1 / np.einsum("ij,ij->i", self._normals, self._normals).max()
         self._tie_share = 2 * frame.tolerance / self._squared_inradius**0.5  # Exceeds any dent in the mesh.
@@ -45,7 +45,8 @@ class Climber:
             self._centre,
             frame.to_local,
             self._normals,
-            self._neighbours,
+            self._mesh.neighbours.view(np.uint32),
+            self._mesh.is_sliver,
             self._starts,
             self._side,
             self._tie_share,
@@ -70,6 +71,7 @@ def _climb(
     to_local: FloatArray,
     normals: FloatArray,
     neighbours: Unsigned,
+    is_sliver: BoolArray,
     starts: Unsigned,
     side: int,
     tie_share: float,
@@ -133,9 +135,9 @@ def _climb(
                         value += normals[neighbour, axis] * local[row, axis]
                     rival = np.uint32(rival + (neighbour - rival) * np.uint64(value > rival_gauge))
                     rival_gauge = max(rival_gauge, value)
-                if abs(rival_gauge - gauge) <= tie:
+                if (abs(rival_gauge - gauge) <= tie) | (is_sliver[facet] & (rival_gauge < gauge)):
                     rival, rival_gauge = _cross_plateau(
-                        normals, neighbours, local[row], facet, gauge, seen, plateau
+                        normals, neighbours, is_sliver, local[row], facet, gauge, seen, plateau
                     )
                 gauges[first + row] = max(gauge, rival_gauge)
                 facets[first + row] = facet + (rival - facet) * np.uint64(rival_gauge >= gauge)
@@ -150,6 +152,7 @@ def _climb(
 def _cross_plateau(
     normals: FloatArray,
     neighbours: Unsigned,
+    is_sliver: BoolArray,
     local: FloatArray,
     facet: int,
     level: float,
@@ -171,6 +174,15 @@ def _cross_plateau(
                 if value > gauge or (value == gauge and neighbour < facet):
                     gauge, facet = value, neighbour
         position += 1
+    is_doubtful = False
     for position in range(size):
         seen[plateau[position]] = False
+        is_doubtful |= is_sliver[plateau[position]]
+    # A sliver can top its neighbours without being the summit.
+    for other in range(normals.shape[0] if is_doubtful and gauge <= level + tie else 0):
+        value = 0.0
+        for axis in range(rank):
+            value += normals[other, axis] * local[axis]
+        if value > gauge or (value == gauge and other < facet):
+            gauge, facet = value, np.uint32(other)
     return facet, gauge

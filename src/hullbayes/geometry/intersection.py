@@ -27,7 +27,7 @@ def log_common_volume(a: Body, b: Body) -> tuple[float, float]:
     axes, stretches, _ = np.linalg.svd(a_to_b)
     star = Star([a, b], a.frame.local(centre[None])[0], (axes / np.hypot(1, stretches)).T)
     generator = np.random.default_rng(0)
-    return volume.estimate_log_volume(star.rounded(generator), volume.usual_se(a.rank), generator)
+    return volume.estimate_log_volume(star.rounded(generator), max(volume.usual_se(a.rank), 0.015), generator)
 
 
 def _common_point(a: Body, b: Body) -> FloatArray | None:
@@ -55,8 +55,11 @@ def _common_point(a: Body, b: Body) -> FloatArray | None:
     if least.x is None:
         return None
     point = a.frame.data(least.x[:n_a] @ a.local)
-    margin = 4 * max(a.frame.tolerance, b.frame.tolerance)
-    return point if _worse_gauge(a, b, point[None])[0] < 1 - margin else None
+    depth = 1 - _worse_gauge(a, b, point[None])[0]
+    if not depth > 4 * max(a.frame.tolerance, b.frame.tolerance):
+        return None
+    # Between parallel faces the programme ends in a corner, where the line of centres is in the middle.
+    return between[gauges.argmin()] if 1 - gauges.min() > depth / 2 else point
 
 
 def _worse_gauge(a: Body, b: Body, points: FloatArray) -> FloatArray:

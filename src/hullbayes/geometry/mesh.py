@@ -32,6 +32,7 @@ class Mesh:
     neighbours: Indices  # (facets, d) the facet across the ridge opposite each corner
     normals: FloatArray  # (facets, d) with normal . x <= 1 inside
     cones: FloatArray  # (facets,) d! times the volume of the cone from the origin
+    is_sliver: BoolArray  # (facets,) so thin that rounding, not the corners, has set its tilt
     is_vertex: BoolArray  # (n,) False too for corners that lie within an edge or a face
 
     def log_volume(self) -> float:
@@ -66,21 +67,18 @@ def triangulate(points: FloatArray, tolerance: float, max_facets: int) -> Mesh |
     padded[:, :dimension] = points
     inside = padded.take(simplex, 0).sum(axis=0) / (dimension + 1)
     # Noise in the data near the threshold can fold the mesh; a threshold well away from it will not.
-    for coplanar in (NEGLIGIBLE, NEGLIGIBLE / 100, NEGLIGIBLE * 16):
+    for coplanar in (NEGLIGIBLE, NEGLIGIBLE / 100, NEGLIGIBLE * 16, NEGLIGIBLE / 10_000):
         grown = _grow_from(simplex, padded - inside, tolerance * coplanar, capacity)
         if grown is None:
             return None
         corners, neighbours, normals = grown
         normals /= (1 + normals @ inside)[:, None]
-        cones, is_vertex = np.empty(len(corners)), np.zeros(n_points, bool)
+        findings = np.empty(len(corners)), np.zeros(len(corners), bool), np.zeros(n_points, bool)
         scratch = np.empty((dimension, dimension)), np.zeros((n_points, dimension + 1))
-        dent = _audit(
-            padded, corners, neighbours, normals, tolerance * NEGLIGIBLE, *scratch, cones, is_vertex
-        )
-        total = abs(cones.sum())
-        cones = np.abs(cones)
+        dent = _audit(padded, corners, neighbours, normals, tolerance, NEGLIGIBLE, *scratch, *findings)
+        total, cones = abs(findings[0].sum()), np.abs(findings[0])
         if dimension == 1 or (dent <= tolerance / 2 and cones.sum() <= total * (1 + tolerance)):
-            return Mesh(corners, neighbours, normals[:, :dimension].copy(), cones, is_vertex)
+            return Mesh(corners, neighbours, normals[:, :dimension].copy(), cones, *findings[1:])
     return None
 
 
@@ -335,20 +333,25 @@ def _audit(
     corners: Indices,
     neighbours: Indices,
     normals: FloatArray,
-    coplanar: float,
+    tolerance: float,
+    negligible: float,
     matrix: FloatArray,
     normal_sums: FloatArray,
     cones: FloatArray,
+    is_sliver: BoolArray,
     is_vertex: BoolArray,
 ) -> float:
-    """Fill in the signed cones and the true vertices, and return the deepest dent at any ridge."""
+    """Fill in the signed cones, the slivers and the true vertices, and return the deepest dent at any ridge."""
     n_facets, dimension = corners.shape
-    dent = 0.0
+    dent, coplanar = 0.0, tolerance * negligible
     for facet in range(n_facets):
         for slot in range(dimension):
             corner = corners[facet, slot]
             height = _height(normals, neighbours[facet, slot], points, corner)
             dent = height if height > dent else dent
+            for axis in range(dimension if height > -tolerance else 0):
+                tilt = normals[facet, axis] - normals[neighbours[facet, slot], axis]
+                is_sliver[facet] |= not -tolerance < 10 * tilt < tolerance
             is_vertex[corner] = True
             normal_sums[corner, dimension] += 1.0
             for axis in range(dimension):

@@ -7,9 +7,12 @@ import numpy as np
 
 from hullbayes.arrays import FloatArray
 from hullbayes.compiled import map_chunks
+from hullbayes.errors import InputError
 from hullbayes.geometry.body import Body
 from hullbayes.geometry.gauge import Gauge
 from hullbayes.geometry.lazy import lazy
+
+_HIGHEST_RANK = 100
 
 
 class Star:
@@ -17,6 +20,11 @@ class Star:
 
     def __init__(self, bodies: Sequence[Body], centre: FloatArray, shape: FloatArray) -> None:
         frame = bodies[0].frame
+        if frame.rank > _HIGHEST_RANK:
+            raise InputError(
+                f"The hull has rank {frame.rank}, and volumes and draws are out of reach beyond rank "
+                f"{_HIGHEST_RANK}. Use fewer columns, or their leading principal components."
+            )
         self._bodies, self._local_centre, self._shape = bodies, centre, shape
         self.rank, self.centre, self.axes = frame.rank, frame.data(centre), shape @ frame.from_local
         log_ball = self.rank / 2 * log(pi) - lgamma(self.rank / 2 + 1)
@@ -63,24 +71,34 @@ class Star:
         return self.log_unit_ball - self.rank * np.log(gauges)
 
     def rounded(self, generator: np.random.Generator) -> "Star":
-        """Take damped Newton steps in centre and shape, for as long as the mean log-volume clearly rises."""
-        star, best, best_level = self, self, -np.inf
-        for _ in range(20):
+        """Adjust the centre and shape until the mean log-volume stops rising, and return the best seen."""
+        star, best, best_level, n_idle = self, self, -np.inf, 0
+        for _ in range(60):
             directions = random_directions(generator, 128 + 16 * self.rank, self.rank)
             gauges, normals = star.cast(directions)
             level = star.log_volumes(gauges).mean()
-            if level < best_level + 0.1:
-                return star if level > best_level else best
-            best, best_level = star, level
-            shift = -np.linalg.lstsq(normals, np.ones(len(normals)))[0]
-            shift /= 1 + max(0.0, 2 * (normals @ shift).max())
-            pull = self.rank / len(normals) * directions.T @ (normals / gauges[:, None])
-            stretches, axes = np.linalg.eigh(np.eye(self.rank) - (pull + pull.T) / 2)
-            stretch = axes * np.exp(np.clip(stretches / 2, -1.5, 1.5)) @ axes.T
-            star = Star(self._bodies, star._local_centre + shift @ star._shape, stretch @ star._shape)
-            if not star.is_inside:
+            n_idle = 0 if level > best_level + 0.3 else n_idle + 1
+            if level > best_level:
+                best, best_level = star, level
+            star = star._adjusted(normals)
+            if n_idle == 2 or not star.is_inside:
                 break
         return best
+
+    def _adjusted(self, normals: FloatArray) -> "Star":
+        """Step away from the facets that rays have met, and stretch until they seem equally far off."""
+        curvatures, axes = np.linalg.eigh(normals.T @ normals / len(normals))
+        # Directions in which no ray met a facet are long, but by how much is not yet known.
+        curvatures = np.maximum(curvatures / curvatures[-1], 0.01)
+        shift = -np.linalg.lstsq(normals, np.ones(len(normals)))[0]
+        along = shift / np.linalg.norm(shift)
+        ahead, behind = 1 / self.cast(np.array([along, -along]))[0]
+        if ahead > 8 * behind:  # Newton's steps would be slow to leave a corner.
+            shift, stretch = along * (ahead - behind) / 2, np.eye(self.rank)
+        else:
+            shift = along * min(np.linalg.norm(shift), ahead / 3)
+            stretch = axes / np.sqrt(curvatures) @ axes.T
+        return Star(self._bodies, self._local_centre + shift @ self._shape, stretch @ self._shape)
 
 
 def random_directions(generator: np.random.Generator, *shape: int) -> FloatArray:
@@ -91,7 +109,7 @@ def random_directions(generator: np.random.Generator, *shape: int) -> FloatArray
 
 def star_of_body(body: Body, generator: np.random.Generator) -> Star:
     """Round by the vertices' covariance or by their enclosing ellipsoid, whichever works better."""
-    points = body.local
+    points, by_covariance = body.local, Star([body], np.zeros(body.rank), np.eye(body.rank))
     lifted = np.column_stack([points, np.ones(len(points))])
     weights = np.full(len(points), 1 / len(points))
     for _ in range(20):  # Titterington's iteration, which moves weight to the outermost points.
@@ -99,6 +117,6 @@ def star_of_body(body: Body, generator: np.random.Generator) -> Star:
         weights *= np.einsum("ij,ij->i", lifted @ inverse, lifted) / lifted.shape[1]
     centre = weights @ points
     shape = np.linalg.cholesky((points - centre).T * weights @ (points - centre)).T
-    stars = Star([body], np.zeros(body.rank), np.eye(body.rank)), Star([body], centre, shape)
+    stars = by_covariance, Star([body], centre, shape)
     directions = random_directions(generator, 64, body.rank)
     return max(stars, key=lambda star: star.log_volumes(star.cast(directions)[0]).mean())

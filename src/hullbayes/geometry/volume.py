@@ -15,15 +15,16 @@ from hullbayes.compiled import map_chunks
 from hullbayes.geometry.billiards import Table
 from hullbayes.geometry.star import Star, random_directions
 
-_SECONDS = 3.0  # The nominal time after which a larger error is accepted.
-_WIDEST_PLAIN_SPREAD = 1.2  # Beyond this deviation of log-volumes, a plain mean's error bar is too narrow.
+_SECONDS = 3.5  # The nominal time after which a larger error is accepted.
+_WIDEST_PLAIN_SPREAD = 0.9  # Beyond this deviation of log-volumes, a plain mean's error bar is too narrow.
 _PILOT_RAYS = 192
-_FEWEST_BALLS = 24
+_PILOT_BALLS = 24
+_FEWEST_VALUES = 100  # Stopping sooner favours samples that have missed the upper tail.
 # Paths are measured in radii of the body.
 _STRIDE = 0.05
-_TURN = 2.0
-_PATH_PER_VARIANCE = 1.5
-_SETTLING_PATH = 8.0
+_SHORTEST_PATH = 3.0
+_PATH_PER_VARIANCE = 1.2
+_SETTLING = 3.0  # How many times as far a ball rolls, once the table is still, to become a uniform draw.
 
 Batch = Callable[[int], tuple[FloatArray, float]]  # So many unbiased log-volumes, and their nominal seconds.
 
@@ -45,12 +46,12 @@ def estimate_log_volume(star: Star, target_se: float, generator: np.random.Gener
     pilot, seconds = cast(_PILOT_RAYS)
     if pilot.std() <= _WIDEST_PLAIN_SPREAD:
         return _mean_to_target(cast, pilot, seconds, target_se)
-    return _mean_to_target(roll, *roll(_FEWEST_BALLS), target_se)
+    return _mean_to_target(roll, *roll(_PILOT_BALLS), target_se)
 
 
 def draw(star: Star, n_draws: int, generator: np.random.Generator) -> FloatArray:
     """Independent and nearly uniform points, in the data's units: where billiard balls come to rest."""
-    positions = _roll(star, _cast(star, _PILOT_RAYS, generator), _SETTLING_PATH, n_draws, generator)[0]
+    positions = _roll(star, _cast(star, _PILOT_RAYS, generator), _SETTLING, n_draws, generator)[0]
     return star.centre + positions @ star.axes
 
 
@@ -63,9 +64,9 @@ def _mean_to_target(
         # A sample that has missed the upper tail understates the variance; the log-normal figure does not.
         variance = max(values.var(ddof=1) / values.mean() ** 2, np.expm1(log_values.var(ddof=1)))
         se = (variance / n_values) ** 0.5 * (1 + 2 / n_values**0.5)
-        if se <= target_se or n_values >= affordable:
+        if (se <= target_se and n_values >= _FEWEST_VALUES) or n_values >= affordable:
             return float(log_values.max()) + log(values.mean()), float(se)
-        wanted = min(1.05 * n_values * (se / target_se) ** 2, 4 * n_values, affordable)
+        wanted = min(max(1.15 * n_values * (se / target_se) ** 2, _FEWEST_VALUES), 8 * n_values, affordable)
         log_values = np.append(log_values, batch(ceil(wanted) - n_values)[0])
 
 
@@ -74,21 +75,21 @@ def _cast(star: Star, n_rays: int, generator: np.random.Generator) -> FloatArray
 
 
 def _roll(
-    star: Star, pilot: FloatArray, settling_path: float, n_balls: int, generator: np.random.Generator
+    star: Star, pilot: FloatArray, settling: float, n_balls: int, generator: np.random.Generator
 ) -> tuple[FloatArray, FloatArray, float]:
     """The balls' last positions, their log-volumes, and the nominal seconds taken."""
     log_start = pilot.mean() + pilot.var() / 2
     radius = exp((log_start - star.log_unit_ball) / star.rank)
     table = Table(star.point_sets, radius)
-    n_stages = ceil(_PATH_PER_VARIANCE * pilot.var() / _STRIDE) + 1
-    blends = np.minimum(np.arange(1, n_stages + settling_path / _STRIDE + 1) / n_stages, 1.0)
-    n_turns, seed = ceil(len(blends) * _STRIDE / _TURN), generator.integers(1 << 62)
+    n_stages = ceil((_SHORTEST_PATH + _PATH_PER_VARIANCE * pilot.var()) / _STRIDE)
+    blends = np.minimum(np.arange(1, n_stages * (1 + settling) + 1) / n_stages, 1.0)
+    seed = generator.integers(1 << 62)
 
     def roll_some(balls: slice) -> tuple[FloatArray, FloatArray, int]:
         own, count = np.random.default_rng([seed, balls.start]), balls.stop - balls.start
         directions = random_directions(own, count, star.rank)
         positions = directions * radius * own.random((count, 1)) ** (1 / star.rank)
-        headings = random_directions(own, count, n_turns, star.rank)
+        headings = random_directions(own, count, star.rank)
         return positions, *table.roll(
             positions, star.inverses(directions), headings, blends, _STRIDE * radius
         )

@@ -1,7 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+KERNEL_TESTS := tests/geometry tests/families tests/hull_rules tests/missing tests/classifiers/test_blend.py \
+	tests/planning/test_quadrics.py tests/planning/test_reference_cases.py tests/io/test_model_file.py
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bounds wheel docs bench
 
 # Each stamp records that one set of extras is installed for the current pyproject.toml.
 .venv/%.stamp: pyproject.toml
@@ -20,6 +22,23 @@ lint: .venv/dev.stamp
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# A warm cache would override the checks, so this compiles into an empty one.
+bounds: .venv/test.stamp
+	cache=$$(mktemp -d) && trap 'rm -r "$$cache"' EXIT && NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$$cache \
+		$(BIN)/python -m pytest -q -n auto $(KERNEL_TESTS)
+
+wheel:
+	place=$$(mktemp -d) && trap 'rm -r "$$place"' EXIT && $(PYTHON) -m venv $$place/env && \
+		$$place/env/bin/pip wheel --quiet --no-deps --wheel-dir $$place . && \
+		$$place/env/bin/pip install --quiet $$place/*.whl && \
+		cp examples/demo.py src/hullbayes/datasets/penguins.csv $$place && cd $$place && env/bin/python demo.py && \
+		env/bin/hullbayes fit penguins.csv --label species -o penguins.hb && \
+		env/bin/hullbayes predict penguins.hb penguins.csv -o predictions.csv && \
+		env/bin/hullbayes report penguins.csv --label species -o report.html
+
+docs: .venv/docs.stamp
+	$(BIN)/mkdocs build
 
 bench: .venv/bench.stamp
 	$(BIN)/python -m benchmarks $(ONLY)

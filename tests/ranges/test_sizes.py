@@ -188,3 +188,8 @@ def test_too_many_pairs_are_refused_but_sizes_are_not():
     assert len(ranges.sizes) == 1001
     with pytest.raises(InputError, match="limit is 1,000 groups"):
         _ = ranges.overlaps
+
+
+def test_a_concatenated_frame_has_the_same_hulls():
+    frame = pd.DataFrame({"x": [0, 2, 0], "y": [0, 0, 1], "group": "a"})
+    assert measure_ranges(pd.concat([frame, frame]), "group").sizes[0].volume == pytest.approx(1)

@@ -23,7 +23,7 @@ def observes_any(values: FloatArray) -> BoolArray:
     return count_observed(values) > 0
 
 
-def stratified_folds(labels: IntArray, n_folds: int, seed: int) -> IntArray:
+def _stratified_folds(labels: IntArray, n_folds: int, seed: int) -> IntArray:
     """A fold for each row, dealing each class's rows out evenly. Classes may be smaller than `n_folds`."""
     order = np.lexsort([private_rng(seed).random(len(labels)), labels])
     folds = np.empty(len(labels), np.int64)
@@ -104,11 +104,11 @@ class TrainingSet:
     def folds(self, n_folds: int, seed: int = 0) -> IntArray:
         """A fold for each row. Whole subjects are dealt out, evenly by the rarest class that each has."""
         if self.subjects is None:
-            return stratified_folds(self.labels, n_folds, seed)
+            return _stratified_folds(self.labels, n_folds, seed)
         distinct, subjects = np.unique(self.subjects, return_inverse=True)
         strata = np.full(len(distinct), self.n_classes)
         np.minimum.at(strata, subjects, self.counts.argsort(kind="stable").argsort()[self.labels])
-        return stratified_folds(strata, n_folds, seed)[subjects]
+        return _stratified_folds(strata, n_folds, seed)[subjects]
 
     def subsample(self, n_rows: int) -> Self:
         """About `n_rows` rows at most: a fixed random choice that spares the small classes."""

@@ -83,6 +83,8 @@ def _encode(labels: Any) -> tuple[list[Any], IntArray]:
         raise InputError(
             f"The group labels must be one flat list, all text or all numbers: {error}"
         ) from error
+    if isinstance(array, pa.ChunkedArray):
+        array = array.combine_chunks()
     if pa.types.is_dictionary(array.type):  # Its dictionary may list levels that no row has.
         array = pa.array(array.dictionary.to_pylist()).take(array.indices)
     if pa.types.is_floating(array.type):

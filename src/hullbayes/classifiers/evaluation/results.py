@@ -22,7 +22,7 @@ class Estimate:
     se: float
 
     def __str__(self) -> str:
-        return f"{self.value:.3f} ± {self.se:.3f}"
+        return f"{self.value:.3f}" + ("" if np.isnan(self.se) else f" ± {self.se:.3f}")
 
 
 @dataclass(frozen=True)

@@ -179,7 +179,7 @@ def _summarise_part(
 ) -> _Summary:
     if not len(part) or (groups is not None and part[groups].isna().all()):
         return _Summary({}, len(part))
-    values, _, labels = read_measurements(part, groups, names)
+    values, _, labels = read_measurements(pa.Table.from_pandas(part, preserve_index=False), groups, names)
     find_gaps(values, names)
     if projection is not None:
         values[:, :2] = projection.forward(values[:, :2])

@@ -40,6 +40,12 @@ def test_the_command_fits_what_python_fits(hullbayes, options, twin):
     np.testing.assert_allclose(load("model.hb").predict_proba(frame[columns]), expected, atol=1e-12)
 
 
+def test_the_published_rule_leaves_text_columns_out(hullbayes):
+    outcome = hullbayes(*FIT, "--model", "hull", "--rule", "published")
+    assert outcome.status == 0
+    assert "Left out island, sex: it is not numeric." in outcome.err
+
+
 def test_subjects_reach_the_model_and_are_no_feature(hullbayes):
     frame = pd.read_csv(penguins_path()).assign(nest=lambda birds: [f"n{row // 4}" for row in birds.index])
     frame.to_csv("nests.csv", index=False)

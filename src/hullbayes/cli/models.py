@@ -44,6 +44,11 @@ class ModelOptions:
     ] = False
     seed: Seed = 0
 
+    @property
+    def numeric_only(self) -> bool:
+        """Whether the model cannot use categories, so that text columns should be left out."""
+        return (self.rule or "").lower() == "published"
+
     def build(self, data: "LabelledData", decision: DecisionOptions) -> "Classifier":
         """The classifier for this table, not yet fitted."""
         from hullbayes import classifiers

@@ -51,7 +51,9 @@ def command(
         check_output(plot, inputs=[table])
         if plot.resolve() == output.resolve():
             raise InputError(f"--plot and -o both name {plot}. Give each a file of its own.")
-    data = read_data(table, label, columns, file, extra=[group] if group else [])
+    data = read_data(
+        table, label, columns, file, numeric_only=model.numeric_only, extra=[group] if group else []
+    )
     if plot and plot_columns:
         from hullbayes.plots.scatter import two_positions
 

@@ -88,7 +88,12 @@ def measure_ranges(
 ) -> Ranges:
     """Like `hullbayes.ranges.measure_ranges` at 100 percent, with only vertices leaving the workers."""
     frame, names = _measured(table, groups, columns)
-    first_rows = frame.head(1000)[list(names)].to_numpy(np.float64, na_value=np.nan)
+    first_rows = (
+        frame.partitions[0]
+        .map_partitions(pd.DataFrame.head, 1000)
+        .compute()[list(names)]
+        .to_numpy(np.float64, na_value=np.nan)
+    )
     projection = None
     if place := locate_degrees(first_rows, names, lonlat):
         degrees = [names[column] for column in place]

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hullbayes.errors import InputError
-from hullbayes.io.limits import MAX_MODEL_BYTES, MAX_MODEL_JSON_BYTES
+from hullbayes.limits import MAX_MODEL_BYTES, MAX_MODEL_JSON_BYTES
 from hullbayes.storable import require
 
 DOCUMENT = "model.json"

@@ -18,8 +18,8 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from hullbayes.errors import InputError
-from hullbayes.io.limits import MAX_CELL_CHARACTERS, MAX_LINE_CHARACTERS
 from hullbayes.io.table import HEAD_ROWS, Block, Conventions, Record, Table, find_header, is_blank
+from hullbayes.limits import MAX_CELL_CHARACTERS, MAX_LINE_CHARACTERS
 
 BLOCK_CHARACTERS = 2**21
 SAMPLE_CHARACTERS = 2**14

@@ -16,10 +16,10 @@ from hullbayes.arrays import FloatArray, IntArray
 from hullbayes.errors import InputError
 from hullbayes.io import screening
 from hullbayes.io.cells import CellRule, as_text, matches, respell
-from hullbayes.io.limits import MAX_FEATURES
 from hullbayes.io.reader import open_table
 from hullbayes.io.spelling import loose
 from hullbayes.io.table import Block, Conventions, Table, as_mask
+from hullbayes.limits import MAX_FEATURES
 
 _SUMMARY_ROW = re.compile(r"((grand )?totals?|sum|summe|gesamt|mean|average)\W*", re.IGNORECASE)
 _COMMON_GAP_CODES = (-99, -999, -9999, -99999)

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from hullbayes.arrays import FloatArray
-from hullbayes.classifiers.columns import MAX_MAGNITUDE, Columns
+from hullbayes.classifiers.columns import Columns
 from hullbayes.errors import InputError, suggestion
 from hullbayes.io.cells import CellRule
 from hullbayes.io.spelling import Vocabulary
 from hullbayes.io.table import Block, Conventions, Table
+from hullbayes.limits import MAX_MAGNITUDE
 
 _MOST_NEW_CATEGORIES_KEPT = 100
 

@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 
 from hullbayes.arrays import BoolArray, IntArray
 from hullbayes.errors import InputError, suggestion
-from hullbayes.io.limits import MAX_TABLE_COLUMNS
 from hullbayes.io.spelling import Vocabulary, loose, tidy
+from hullbayes.limits import MAX_TABLE_COLUMNS
 
 #: A row's number, as a spreadsheet would show it, and its cells.
 Record = tuple[int, list[str]]

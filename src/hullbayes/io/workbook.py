@@ -11,7 +11,6 @@ from typing import IO, Any
 import openpyxl
 
 from hullbayes.errors import InputError, suggestion
-from hullbayes.io.limits import MAX_WORKBOOK_BYTES
 from hullbayes.io.spelling import Vocabulary
 from hullbayes.io.table import (
     BLOCK_CELLS,
@@ -23,6 +22,7 @@ from hullbayes.io.table import (
     find_header,
     is_blank,
 )
+from hullbayes.limits import MAX_WORKBOOK_BYTES
 
 
 def read_workbook(file: IO[bytes], name: str, conventions: Conventions, expected: Sequence[str]) -> Table:

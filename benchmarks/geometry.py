@@ -172,7 +172,7 @@ def volume_rows():
 
 def known_volumes(generator):
     """Points with exact log-volumes. Volume times d! multiplies over hulls in complementary subspaces."""
-    for d in (12, 30):
+    for d in (20, 30):
         yield "cross-polytope", 0.1, np.vstack([np.eye(d), -np.eye(d)]), d * log(2) - lgamma(d + 1)
     yield "cube", 0.1, np.indices([2] * 12).reshape(12, -1).T, 0.0
     for name, target, draw in [

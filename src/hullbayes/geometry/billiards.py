@@ -32,7 +32,7 @@ class Table:
         reach = np.linalg.norm(self._points, axis=2).max()
         precision = np.float32 if reach < 40 * radius else np.float64
         self._rounding = float(2 * np.finfo(precision).eps * reach) + 1e-10 * radius
-        self._columns = np.zeros((len(point_sets), -(-dimension // 4) * 4, n_points), precision)
+        self._columns: ScanArray = np.zeros((len(point_sets), -(-dimension // 4) * 4, n_points), precision)
         self._columns[:, :dimension] = self._points.transpose(0, 2, 1)
 
     @property
@@ -57,6 +57,7 @@ class Table:
         n_hulls, n_points, dimension = self._points.shape
         precision = self._columns.dtype
         log_weights, scores = np.zeros(len(positions)), np.empty(n_points, precision)
+        normals, weights, drifts = np.empty((3, n_hulls, dimension))
         n_pivots = _roll(
             self._points,
             self._columns,
@@ -67,7 +68,9 @@ class Table:
             positions,
             inverses,
             headings,
-            *np.empty((3, n_hulls, dimension)),
+            normals,
+            weights,
+            drifts,
             np.empty(dimension),
             np.empty((n_hulls, n_points), precision),
             np.zeros(self._columns.shape[1], precision),

@@ -184,5 +184,5 @@ def _cross_plateau(
         for axis in range(rank):
             value += normals[other, axis] * local[axis]
         if value > gauge or (value == gauge and other < facet):
-            gauge, facet = value, np.uint32(other)
+            gauge, facet = value, np.uint32(other)  # type: ignore[assignment]
     return facet, gauge

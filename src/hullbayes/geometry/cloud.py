@@ -84,7 +84,7 @@ class Cloud:
         gauges, inverses = np.empty(n_queries), np.empty((n_kept, dimension, dimension))
         # A nudge far below the tolerance keeps ties in gridded data from making the method cycle.
         nudge = 1e-12 * (1 + np.modf(np.sqrt(np.arange(2.5, dimension + 2)))[0])
-        scratch = np.empty((1, dimension)), *np.empty((2, dimension))
+        scratch = np.empty((1, dimension)), np.empty(dimension), np.empty(dimension)
         simplex(self._scanner(), queries, inradius / self.radius, nudge, *scratch, inverses, gauges)
         return gauges, inverses
 
@@ -94,7 +94,7 @@ class Cloud:
 
     def _scanner(self) -> Scanner:
         (n_points, dimension), n_axes = self._points.shape, len(self._columns)
-        n_listed = -(-dimension // 4) * 32
+        n_listed = 32 * max(4, dimension // 5)
         n_listed *= n_points >= 6 * n_listed
         scores, listed = np.empty(n_points, np.float32), np.empty((n_axes, n_listed), np.float32)
         unit, listed_rows = np.zeros(n_axes, np.float32), np.empty(n_listed, np.int32)
@@ -106,16 +106,7 @@ class Cloud:
         dimension = queries.shape[1]
         most = min(dimension, self._n_points) + 2
         distances, nearest = np.empty(len(queries)), np.zeros(queries.shape)
-        scratch = np.empty(most, np.int64), np.empty((most + 1, dimension)), np.empty((most + 1, most))
-        wolfe(
-            self._scanner(),
-            queries,
-            tolerance,
-            task,
-            own_rows,
-            *scratch,
-            *np.empty((2, most)),
-            distances,
-            nearest,
-        )
+        members, weights, aims = np.empty(most, np.int64), np.empty(most), np.empty(most)
+        face = members, np.empty((most + 1, dimension)), np.empty((most + 1, most)), weights, aims
+        wolfe(self._scanner(), queries, tolerance, task, own_rows, *face, distances, nearest)
         return distances, nearest

@@ -202,10 +202,8 @@ class Hull:
         raise AttributeError(f"A Hull cannot be changed, so {name!r} cannot be set. Build a new one.")
 
     def __getstate__(self) -> dict[str, Any]:
-        kept = {
-            name: self.__dict__[name] for name in ("_rows", "_centre", "_log_volume") if name in self.__dict__
-        }
-        return {"vertices": self._body.points, **kept}
+        kept = self.__dict__.keys() & {"_rows", "_centre", "_log_volume"}
+        return {name: self.__dict__[name] for name in sorted(kept)} | {"vertices": self._body.points}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)

@@ -73,12 +73,27 @@ def triangulate(points: FloatArray, tolerance: float, max_facets: int) -> Mesh |
             return None
         corners, neighbours, normals = grown
         normals /= (1 + normals @ inside)[:, None]
-        findings = np.empty(len(corners)), np.zeros(len(corners), bool), np.zeros(n_points, bool)
+        cones, is_sliver = np.empty(len(corners)), np.zeros(len(corners), bool)
+        mesh = Mesh(
+            corners, neighbours, normals[:, :dimension].copy(), cones, is_sliver, np.zeros(n_points, bool)
+        )
         scratch = np.empty((dimension, dimension)), np.zeros((n_points, dimension + 1))
-        dent = _audit(padded, corners, neighbours, normals, tolerance, NEGLIGIBLE, *scratch, *findings)
-        total, cones = abs(findings[0].sum()), np.abs(findings[0])
+        dent = _audit(
+            padded,
+            corners,
+            neighbours,
+            normals,
+            tolerance,
+            NEGLIGIBLE,
+            *scratch,
+            cones,
+            is_sliver,
+            mesh.is_vertex,
+        )
+        total = abs(cones.sum())
+        np.abs(cones, out=cones)
         if dimension == 1 or (dent <= tolerance / 2 and cones.sum() <= total * (1 + tolerance)):
-            return Mesh(corners, neighbours, normals[:, :dimension].copy(), cones, *findings[1:])
+            return mesh
     return None
 
 
@@ -151,11 +166,11 @@ def _choose_simplex(residuals: FloatArray, simplex: Indices) -> None:
 
 @kernel
 def _height(normals: FloatArray, facet: int, points: FloatArray, point: int) -> float:
-    facet, point, height = np.uint32(facet), np.uint32(point), -1.0
+    plane, spot, height = np.uint32(facet), np.uint32(point), -1.0
     for axis in range(_UNROLLED):
-        height += normals[facet, axis] * points[point, axis]
+        height += normals[plane, axis] * points[spot, axis]
     for axis in range(_UNROLLED, points.shape[1]):
-        height += normals[facet, axis] * points[point, axis]
+        height += normals[plane, axis] * points[spot, axis]
     return height
 
 
@@ -341,7 +356,7 @@ def _audit(
     is_sliver: BoolArray,
     is_vertex: BoolArray,
 ) -> float:
-    """Fill in the signed cones, the slivers and the true vertices, and return the deepest dent at any ridge."""
+    """Fill in the signed cones, the slivers and the vertices, and return the deepest dent at any ridge."""
     n_facets, dimension = corners.shape
     dent, coplanar = 0.0, tolerance * negligible
     for facet in range(n_facets):

@@ -196,7 +196,7 @@ def _slide(
                 points[row, 0], points[row, 1] = vertices[end, 0], vertices[end, 1]
                 distances[row] = np.hypot(x - vertices[end, 0], y - vertices[end, 1])
                 break
-            edge, previous = np.uint32(onward), edge
+            edge, previous = np.uint32(onward), int(edge)
 
 
 @kernel

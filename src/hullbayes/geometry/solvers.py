@@ -5,12 +5,15 @@ Both spend their time seeking the point that lies furthest in a direction. That 
 precision, and whatever it leaves in doubt is settled in double precision.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from hullbayes.arrays import FloatArray, IntArray
 from hullbayes.compiled import vector_kernel
 
+Index = Any  # Any integer. Casts to int64 keep Numba from compiling a helper once for each width.
 SingleArray = NDArray[np.float32]
 # The points; their transpose; a direction; its scores and their bits; the shortlist's transpose and rows.
 Scanner = tuple[
@@ -22,7 +25,7 @@ SINGLE_ROUNDING = 1.2e-7
 
 
 @vector_kernel
-def _dot(left: FloatArray, left_row: int, right: FloatArray, right_row: int) -> float:
+def _dot(left: FloatArray, left_row: Index, right: FloatArray, right_row: Index) -> float:
     total = 0.0
     for axis in range(left.shape[1]):
         total += left[np.uint64(left_row), axis] * right[np.uint64(right_row), axis]
@@ -31,14 +34,16 @@ def _dot(left: FloatArray, left_row: int, right: FloatArray, right_row: int) -> 
 
 @vector_kernel
 def _add_multiple(
-    target: FloatArray, target_row: int, factor: float, source: FloatArray, source_row: int
+    target: FloatArray, target_row: Index, factor: float, source: FloatArray, source_row: Index
 ) -> None:
     for axis in range(target.shape[1]):
         target[np.uint64(target_row), axis] += factor * source[np.uint64(source_row), axis]
 
 
 @vector_kernel
-def _scan(columns: SingleArray, unit: SingleArray, scores: SingleArray, score_bits: NDArray[np.int32]) -> int:
+def _scan(
+    columns: SingleArray, unit: SingleArray, scores: SingleArray, score_bits: NDArray[np.int32]
+) -> Index:
     """Score each column along `unit`, and return the best if its score is positive."""
     n_points = columns.shape[1]
     for point in range(n_points):
@@ -61,8 +66,8 @@ def _scan(columns: SingleArray, unit: SingleArray, scores: SingleArray, score_bi
 
 @vector_kernel
 def _furthest(
-    scanner: Scanner, directions: FloatArray, row: int, level: float, listed_level: float, last_bound: float
-) -> tuple[int, float]:
+    scanner: Scanner, directions: FloatArray, row: Index, level: float, listed_level: float, last_bound: float
+) -> tuple[Index, float]:
     """A point whose product with the direction exceeds `level`, or -1; and a bound on every product.
 
     The leaders of the last full scan are tried first. One that exceeds `listed_level` is returned at
@@ -89,7 +94,7 @@ def _furthest(
             for axis in range(columns.shape[0]):
                 for lane in range(n_listed):
                     listed[axis, lane] = columns[axis, np.uint32(listed_rows[lane])]
-        best = np.int64(listed_rows[_scan(listed, unit, scores, score_bits)])
+        best: Index = np.int64(listed_rows[_scan(listed, unit, scores, score_bits)])
         if _dot(points, best, directions, row) > listed_level + doubt:
             return best, np.inf
 
@@ -107,7 +112,9 @@ def _furthest(
 
 
 @vector_kernel
-def _orthogonalise(vectors: FloatArray, row: int, n_basis: int, coordinates: FloatArray, into: int) -> float:
+def _orthogonalise(
+    vectors: FloatArray, row: Index, n_basis: Index, coordinates: FloatArray, into: Index
+) -> float:
     """Move a vector's parts along the first rows into its coordinates, and return the length left."""
     for basis in range(n_basis):
         along = _dot(vectors, basis, vectors, row)
@@ -119,7 +126,7 @@ def _orthogonalise(vectors: FloatArray, row: int, n_basis: int, coordinates: Flo
 @vector_kernel
 def _remove_member(
     leaving: int,
-    size: int,
+    size: Index,
     members: IntArray,
     weights: FloatArray,
     vectors: FloatArray,
@@ -152,13 +159,13 @@ def _remove_member(
 
 @vector_kernel
 def _settle(
-    size: int,
+    size: Index,
     members: IntArray,
     weights: FloatArray,
     aims: FloatArray,
     vectors: FloatArray,
     coordinates: FloatArray,
-) -> int:
+) -> Index:
     """Move to the face's nearest point, dropping members whose weights reach zero. Returns the new size."""
     query = vectors.shape[0] - 1
     while True:
@@ -211,7 +218,8 @@ def wolfe(
             vectors[query, axis] = queries[row, axis]
             if task == PRUNE:
                 points[own_rows[row], axis] = columns[axis, own_rows[row]] = 0.0
-        size, level, bound = np.int64(0), -np.inf, 0.0
+        size: Index = np.int64(0)
+        level, bound = -np.inf, 0.0
         distance = np.sqrt(_dot(vectors, query, vectors, query))
         for _ in range(50 * query + 100):
             if distance <= tolerance or size > dimension:
@@ -269,7 +277,7 @@ def simplex(
 ) -> None:
     """Write each query as a sum of points with the least total weight, starting from points on the axes."""
     points = scanner[0]
-    dimension, top = points.shape[1], np.int64(0)  # A literal 0 would compile each helper a second time.
+    dimension, top = points.shape[1], np.int64(0)
     for row in range(queries.shape[0]):
         inverse, largest = inverses[row % inverses.shape[0]], 1e-300
         for axis in range(dimension):

@@ -70,6 +70,20 @@ class Star:
         """Of the balls that reach as far as the rays. The mean of those volumes is the star's."""
         return self.log_unit_ball - self.rank * np.log(gauges)
 
+    def controls(self, directions: FloatArray) -> FloatArray:
+        """(m, 4) measures of how nearly each ray points at the outermost vertices. Their means are zero."""
+        points = self.point_sets[0]
+        lengths = np.linalg.norm(points, axis=1)
+        outermost = np.argsort(-lengths)[:128]
+        tips, lengths = points[outermost] / lengths.max(), lengths[outermost] / lengths.max()
+        heights, controls = np.maximum(directions @ tips.T, 0), []
+        for power in (2, 4, 8, 16):
+            heights *= heights
+            # Half of the sphere's even moment of one coordinate.
+            moment = np.prod(np.arange(1, power, 2) / np.arange(self.rank, self.rank + power, 2)) / 2
+            controls.append(heights.sum(axis=1) / (moment * (lengths**power).sum()) - 1)
+        return np.column_stack(controls)
+
     def rounded(self, generator: np.random.Generator) -> "Star":
         """Adjust the centre and shape until the mean log-volume stops rising, and return the best seen."""
         star, best, best_level, n_idle = self, self, -np.inf, 0

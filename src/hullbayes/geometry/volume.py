@@ -20,13 +20,15 @@ _WIDEST_PLAIN_SPREAD = 0.9  # Beyond this deviation of log-volumes, a plain mean
 _PILOT_RAYS = 192
 _PILOT_BALLS = 24
 _FEWEST_VALUES = 100  # Stopping sooner favours samples that have missed the upper tail.
+_FEWEST_TO_REGRESS = 1000  # The controls have long tails too.
 # Paths are measured in radii of the body.
 _STRIDE = 0.05
 _SHORTEST_PATH = 3.0
 _PATH_PER_VARIANCE = 1.2
 _SETTLING = 3.0  # How many times as far a ball rolls, once the table is still, to become a uniform draw.
 
-Batch = Callable[[int], tuple[FloatArray, float]]  # So many unbiased log-volumes, and their nominal seconds.
+# So many rows of an unbiased log-volume followed by any controls, and their nominal seconds.
+Batch = Callable[[int], tuple[FloatArray, float]]
 
 
 def usual_se(rank: int) -> float:
@@ -38,40 +40,50 @@ def estimate_log_volume(star: Star, target_se: float, generator: np.random.Gener
     """The log-volume and its standard error, which is near the target unless that takes too long."""
 
     def cast(n_rays: int) -> tuple[FloatArray, float]:
-        return _cast(star, n_rays, generator), n_rays * star.seconds_per_ray
+        directions = random_directions(generator, n_rays, star.rank)
+        log_volumes = star.log_volumes(star.cast(directions)[0])
+        return np.column_stack([log_volumes, star.controls(directions)]), n_rays * star.seconds_per_ray
 
     def roll(n_balls: int) -> tuple[FloatArray, float]:
-        return _roll(star, pilot, 0.0, n_balls, generator)[1:]
+        _, log_volumes, seconds = _roll(star, pilot[:, 0], 0.0, n_balls, generator)
+        return log_volumes[:, None], seconds
 
     pilot, seconds = cast(_PILOT_RAYS)
-    if pilot.std() <= _WIDEST_PLAIN_SPREAD:
+    if pilot[:, 0].std() <= _WIDEST_PLAIN_SPREAD:
         return _mean_to_target(cast, pilot, seconds, target_se)
     return _mean_to_target(roll, *roll(_PILOT_BALLS), target_se)
 
 
 def draw(star: Star, n_draws: int, generator: np.random.Generator) -> FloatArray:
     """Independent and nearly uniform points, in the data's units: where billiard balls come to rest."""
-    positions = _roll(star, _cast(star, _PILOT_RAYS, generator), _SETTLING, n_draws, generator)[0]
+    pilot = star.log_volumes(star.cast(random_directions(generator, _PILOT_RAYS, star.rank))[0])
+    positions = _roll(star, pilot, _SETTLING, n_draws, generator)[0]
     return star.centre + positions @ star.axes
 
 
-def _mean_to_target(
-    batch: Batch, log_values: FloatArray, seconds: float, target_se: float
-) -> tuple[float, float]:
-    affordable = int(len(log_values) * _SECONDS / seconds)
+def _mean_to_target(batch: Batch, rows: FloatArray, seconds: float, target_se: float) -> tuple[float, float]:
+    affordable = int(len(rows) * _SECONDS / seconds)
     while True:
-        n_values, values = len(log_values), np.exp(log_values - log_values.max())
-        # A sample that has missed the upper tail understates the variance; the log-normal figure does not.
-        variance = max(values.var(ddof=1) / values.mean() ** 2, np.expm1(log_values.var(ddof=1)))
-        se = (variance / n_values) ** 0.5 * (1 + 2 / n_values**0.5)
+        n_values, (log_volume, se) = len(rows), _log_mean(rows[:, 0], rows[:, 1:])
         if (se <= target_se and n_values >= _FEWEST_VALUES) or n_values >= affordable:
-            return float(log_values.max()) + log(values.mean()), float(se)
-        wanted = min(max(1.15 * n_values * (se / target_se) ** 2, _FEWEST_VALUES), 8 * n_values, affordable)
-        log_values = np.append(log_values, batch(ceil(wanted) - n_values)[0])
+            return log_volume, se
+        wanted = min(max(1.03 * n_values * (se / target_se) ** 2, _FEWEST_VALUES), 8 * n_values, affordable)
+        rows = np.concatenate([rows, batch(ceil(wanted) - n_values)[0]])
 
 
-def _cast(star: Star, n_rays: int, generator: np.random.Generator) -> FloatArray:
-    return star.log_volumes(star.cast(random_directions(generator, n_rays, star.rank))[0])
+def _log_mean(log_values: FloatArray, controls: FloatArray) -> tuple[float, float]:
+    """The logarithm of the values' mean, corrected by regression on controls of mean zero, and its error."""
+    n_values, values = len(log_values), np.exp(log_values - log_values.max())
+    n_controls = controls.shape[1] if n_values >= _FEWEST_TO_REGRESS else 0
+    design = np.column_stack([np.ones(n_values), controls[:, :n_controls]])
+    coefficients = np.linalg.lstsq(design, values)[0]
+    unexplained = (
+        ((values - design @ coefficients) ** 2).sum() / (n_values - design.shape[1]) / values.var(ddof=1)
+    )
+    # A sample that has missed the upper tail understates the variance; the log-normal figure does not.
+    variance = max(values.var(ddof=1) / values.mean() ** 2, np.expm1(min(log_values.var(ddof=1), 700)))
+    se = (unexplained * variance / n_values) ** 0.5 * (1 + (2 + n_controls) / n_values**0.5)
+    return float(log_values.max()) + log(coefficients[0]), float(se)
 
 
 def _roll(

@@ -91,3 +91,12 @@ def test_draws_follow_the_seed():
     hull = Hull(cube(3)[0])
     assert (hull.sample(5, random_state=1) == hull.sample(5, random_state=1)).all()
     assert (hull.sample(5, random_state=1) != hull.sample(5, random_state=2)).all()
+
+
+@pytest.mark.parametrize("n_constant", [0, 1])
+def test_volume_follows_wildly_different_units(n_constant):
+    generator = np.random.default_rng(0)
+    for _ in range(50):
+        sides = 10 ** generator.uniform(-12, 12, 3)
+        box = np.column_stack([(cube(3)[0] + 0.1) * sides, np.ones((8, n_constant))])
+        assert Hull(box).log_volume == pytest.approx(np.log(sides).sum(), abs=1e-10)

@@ -43,6 +43,8 @@ class Body:
     @lazy
     def mesh(self) -> Mesh | None:
         """The facets, if they are affordable."""
+        if self.polygon:
+            return polygon.mesh_of(self.points, self.polygon.ring, self.frame)
         n_points, rank = self.local.shape
         if rank == 0:
             return None

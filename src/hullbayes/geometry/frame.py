@@ -55,10 +55,14 @@ class Frame:
 
     def log_unit_volume(self) -> float:
         """The logarithm of the volume, in the data's units, of a local unit cube."""
-        # Householder QR keeps small columns accurate when the large ones come first.
+        if not self.is_flat or self.rank == 0:
+            return float(np.linalg.slogdet(self.from_local[:, : self.rank]).logabsdet)
+        from scipy.linalg import qr
+
+        # Pivoted QR keeps small columns accurate when the large ones come first.
         largest_first = np.argsort(-np.abs(self.from_local).sum(axis=0))
-        factored, _ = np.linalg.qr(self.from_local.T[largest_first], mode="raw")
-        return float(np.log(np.abs(factored.diagonal())).sum())
+        triangle, _ = qr(self.from_local.T[largest_first], mode="r", pivoting=True)
+        return float(np.log(np.abs(triangle.diagonal())).sum())
 
 
 def fit_frame(points: FloatArray) -> Frame:

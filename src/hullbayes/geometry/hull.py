@@ -17,6 +17,7 @@ from hullbayes.geometry.lazy import lazy
 from hullbayes.geometry.patterns import PatternCache, group_by_pattern
 from hullbayes.geometry.star import star_of_body
 from hullbayes.geometry.vertices import find_body
+from hullbayes.seeds import private_rng
 
 
 class Facets(NamedTuple):
@@ -143,7 +144,7 @@ class Hull:
         is_cheap = self.rank <= MESHED_RANK or self._body.is_simplex
         if is_cheap and (exact := self._body.exact_log_volume()) is not None:
             return exact, 0.0
-        generator = np.random.default_rng(0)
+        generator = private_rng(0)
         return volume.estimate_log_volume(star_of_body(self._body, generator), se, generator)
 
     def sample(self, n: int, random_state: int | np.random.Generator | None = 0) -> FloatArray:

@@ -10,6 +10,7 @@ from hullbayes.geometry.frame import BOUNDARY, fit_frame
 from hullbayes.geometry.gauge import Gauge
 from hullbayes.geometry.mesh import triangulate
 from hullbayes.geometry.star import Star
+from hullbayes.seeds import private_rng
 
 _MOST_FACETS = 600_000
 _MOST_PLANES_IN_RANK_5 = 800
@@ -26,7 +27,7 @@ def log_common_volume(a: Body, b: Body) -> tuple[float, float]:
     a_to_b = a.frame.from_local @ b.frame.to_local
     axes, stretches, _ = np.linalg.svd(a_to_b)
     star = Star([a, b], a.frame.local(centre[None])[0], (axes / np.hypot(1, stretches)).T)
-    generator = np.random.default_rng(0)
+    generator = private_rng(0)
     return volume.estimate_log_volume(star.rounded(generator), max(volume.usual_se(a.rank), 0.015), generator)
 
 

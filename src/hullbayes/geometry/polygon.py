@@ -7,6 +7,7 @@ import numpy as np
 from hullbayes.arrays import BoolArray, FloatArray, IntArray
 from hullbayes.compiled import kernel
 from hullbayes.geometry.climb import Unsigned
+from hullbayes.geometry.frame import Frame
 from hullbayes.geometry.mesh import Indices, Mesh
 
 _COLLINEAR = 1e-12
@@ -28,6 +29,19 @@ def trace(points: FloatArray) -> Polygon | None:
         points, np.arange(n_points, dtype=np.uint32), np.empty((n_points + 2, 3), np.int64), ring
     )
     return Polygon(ring[:size], area) if size else None
+
+
+def mesh_of(points: FloatArray, ring: IntArray, frame: Frame) -> Mesh:
+    """The polygon's edges in the frame's coordinates, read off without a search."""
+    edges = np.arange(len(ring), dtype=np.int32)
+    neighbours = np.column_stack([edges + 1, edges - 1]) % len(ring)
+    tails, heads = points[ring], points[ring[neighbours[:, 0]]]
+    # Subtracting before mapping keeps the direction of a very short edge.
+    normals = frame.local(heads - tails, np.zeros(2))[:, ::-1] * [1.0, -1.0]
+    cones = (normals * frame.local(tails)).sum(axis=1)
+    corners = np.column_stack([ring, ring[neighbours[:, 0]]]).astype(np.int32)
+    is_vertex = np.bincount(ring, minlength=len(points)) > 0
+    return Mesh(corners, neighbours, normals / cones[:, None], np.abs(cones), edges < 0, is_vertex)
 
 
 def candidates(points: FloatArray) -> IntArray:

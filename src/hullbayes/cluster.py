@@ -27,7 +27,7 @@ try:
     import dask.dataframe as dd
     import pandas as pd
 except ImportError as error:
-    raise ImportError("hullbayes.cluster needs Dask: pip install 'hullbayes[dask]'") from error
+    raise ImportError('hullbayes.cluster needs Dask. In the checkout, run: pip install ".[dask]"') from error
 
 __all__ = ["hulls", "measure_ranges", "predict"]
 

@@ -159,3 +159,27 @@ def test_swapped_or_missing_files_get_a_message(hullbayes, predict):
     assert "is not a model file" in hullbayes("predict", penguins_path(), "model.hb").err
     outcome = predict(Path("nowhere.csv"))
     assert (outcome.status, outcome.err) == (2, "Error: nowhere.csv: No such file or directory.\n")
+
+
+def test_a_code_for_a_gap_is_not_classified_as_a_measurement(predict):
+    table = f"{HEADER}\nDream,39.1,18.7,181,-999,male\n"
+    outcome = predict(table)
+    assert (outcome.status, outcome.out) == (2, "")
+    assert "--missing body_mass_g=-999" in outcome.err
+    assert rows(predict(table, "--missing", "body_mass_g=-999"))[0]["missing"] == "body_mass_g"
+    assert rows(predict(table, "--not-missing", "body_mass_g=-999"))[0]["missing"] == ""
+
+
+def test_a_code_stated_for_one_column_follows_it_under_a_new_name(hullbayes):
+    hullbayes("fit", penguins_path(), "--label", "species", "--model", "gaussian", "-o", "m.hb",
+              "--features", "body_mass_g", "--missing", "body_mass_g=0")  # fmt: skip
+    Path("new.csv").write_text("id,mass\n0,0\n1,4000\n")
+    found = rows(hullbayes("predict", "m.hb", "new.csv", "--features", "mass"))
+    assert [row["missing"] for row in found] == ["mass", ""]
+
+
+def test_a_row_of_totals_is_not_classified(predict):
+    records = f"name,{HEADER}\n" + "Pip,Dream,39.1,18.7,181,3750,male\n" * 2
+    outcome = predict(records + "Total,,78.2,37.4,362,7500,\n,,,,,,\n")
+    assert (outcome.status, outcome.out) == (2, "")
+    assert "row 4, column 'name': 'Total' marks a summary" in outcome.err

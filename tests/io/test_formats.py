@@ -248,3 +248,37 @@ def test_a_parquet_folder_is_read_in_the_order_of_its_parts(tmp_path):
     data = read_labelled(tmp_path, "class")
     assert data.values.ravel().tolist() == [part + 0.5 for part in range(12)]
     assert data.classes == ["a", "b"]
+
+
+def saved(book):
+    file = io.BytesIO()
+    book.save(file)
+    return file.getvalue()
+
+
+def test_a_cell_merged_down_several_rows_holds_for_them_all(read):
+    book = openpyxl.Workbook()
+    for row in [["class", "x", "depth"], ["a", 1.5, 2.5], [None, 2.5], ["b", 3.5, 4.5], [None, 4.5]]:
+        book.active.append(row)
+    for cells in ["A2:A3", "A4:A5", "C2:C3"]:
+        book.active.merge_cells(cells)
+    data = read(saved(book), features=["depth"])
+    assert data.labels.tolist() == ["a", "a", "b", "b"]
+    assert data.features["depth"].to_pylist() == [2.5, 2.5, 4.5, None]
+
+
+def test_leading_zeros_that_excel_shows_are_kept(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["tag", "x"])
+    book.active.append([7, 7])
+    book.active["A2"].number_format = "000"
+    book.save(tmp_path / "tags.xlsx")
+    with open_table(tmp_path / "tags.xlsx", Conventions()) as table:
+        assert [column[0].as_py() for column in table.read_all().columns] == ["007", "7"]
+
+
+def test_a_code_for_a_gap_is_found_in_single_precision(read):
+    file = parquet(pa.table({"class": ["a", "b", "a"], "x": pa.array([1.5, -999.9, 2.5], pa.float32())}))
+    with pytest.raises(InputError, match=r"--missing x=-999\.9 "):
+        read(file)
+    assert read(file, missing=["x=-999.9"], features=["x"]).features["x"].null_count == 1

@@ -47,6 +47,9 @@ def test_the_raw_penguins_keep_every_row_and_only_real_features():
         ("patientID", RNG.integers(1000, 1020, N), "identifier"),
         ("Ring no.", RNG.choice(10**5, N, replace=False), "identifier"),
         ("k", [f"{n:05}" for n in RNG.integers(0, 9000, N)], "leading zeros"),
+        ("childid", np.arange(N) // 4 * 7, "identifier"),
+        ("zip code", 90210 + np.arange(N) % 9 * 3, "identifier"),
+        ("account", 4 * 10**9 + np.arange(N) * 7_654_321 % 10**8, "identifier"),
         ("k", [f"S-{n}" for n in range(N)], "identifier"),
         ("k", [f"2024-01-0{n % 3 + 1}" for n in range(N)], "date"),
         ("k", [f"{n % 3 + 1} Jan 2024" for n in range(N)], "date"),
@@ -75,6 +78,8 @@ def test_a_column_that_is_no_measurement_is_left_out(read, name, cells, reason):
         ("NO", RNG.random(N).round(2)),
         ("pipe ID", RNG.random(N).round(2)),
         ("mass", ["0181", *RNG.integers(170, 230, N - 1)]),
+        ("lipid", 100 + np.arange(N) * 7 % 41),
+        ("dose", np.arange(N) % 10),
         ("NO2", RNG.integers(10, 40, N)),
         ("case", RNG.integers(0, 2, N)),
         ("age", np.add.outer([20, 31, 25, 44, 38, 27], np.arange(10)).ravel()),
@@ -151,5 +156,54 @@ def test_spellings_that_may_differ_on_purpose_need_a_choice(read):
     assert read(text, ignore_case=True).classes == ["AA"]
 
 
-def test_a_likely_code_for_a_gap_is_pointed_out(read):
-    assert "--missing=-999" in read(table(k=[-999, *RNG.random(N - 1)])).notes[0]
+@pytest.mark.parametrize(
+    ("code", "low", "high"), [(-999, 2700, 90_000), (-99.9, -20, 30), (9999, 10, 900), (99, 40, 60)]
+)
+def test_an_evident_code_for_a_gap_needs_a_choice(read, code, low, high):
+    text = table(k=[*np.linspace(low, high, N - 1).round(1), code])
+    with pytest.raises(
+        InputError, match=rf"row 61, column 'k'.*--missing k={code} .*--not-missing k={code} "
+    ):
+        read(text)
+    assert read(text, missing=[f"k={code}"]).features["k"].null_count == 1
+    assert read(text, missing=[str(code)]).features["k"].null_count == 1
+    assert read(text, not_missing=[f"k={code}"]).features["k"][-1].as_py() == code
+
+
+@pytest.mark.parametrize(
+    ("value", "low", "high"), [(99, 50, 95), (99, 0, 300), (-99, -80, 40), (999, 5, 700)]
+)
+def test_nines_among_their_like_are_measurements(read, value, low, high):
+    assert read(table(k=[value, *np.linspace(low, high, N - 1).round(1)])).features["k"][0].as_py() == value
+
+
+def test_a_code_stated_for_one_column_leaves_the_others_alone(read):
+    text = table(
+        eggs=[99, *np.arange(N - 1) % 4], mass=[99, *np.linspace(80, 120, N - 1)], ward=[9, 2, 3] * 20
+    )
+    data = read(text, missing=["Eggs=99", "ward=9"], categorical=["ward"])
+    assert [data.features[name][0].as_py() for name in ("eggs", "mass", "ward")] == [None, 99, None]
+    with pytest.raises(InputError, match="no column 'egs'"):
+        read(text, missing=["egs=99"])
+
+
+def test_a_word_that_may_mean_a_gap_is_kept_aloud(read):
+    text = table(sex=["male", "female", "Unknown"] * 20)
+    assert read(text).notes == [
+        "Kept 'Unknown' as a value of 'sex'. If it means a gap, pass --missing Unknown."
+    ]
+    assert read(text, missing=["unknown"]).features["sex"].null_count == 20
+    assert not read(text, not_missing=["unknown"]).notes
+
+
+def test_counts_with_an_open_band_are_categories_but_one_slip_is_an_error(read):
+    assert read(table(children=["0", "1", "2", "3+"] * 15)).categorical == ["children"]
+    with pytest.raises(InputError, match="not a number"):
+        read(table(children=["3+", *np.arange(N - 1) % 4]))
+
+
+def test_a_last_row_that_only_looks_like_a_summary_can_be_kept(read):
+    text = labelled("good", "poor", "good", "average")
+    with pytest.raises(InputError, match="--not-missing average"):
+        read(text)
+    assert "average" in read(text, not_missing=["average"]).classes

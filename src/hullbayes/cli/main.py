@@ -38,6 +38,14 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     sys.exit(0)
 
 
+class _WithoutPandas:
+    """No command needs pandas, but Arrow imports it wherever it is installed: a sixth of a short command."""
+
+    def find_spec(self, name: str, *_: Any) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("The commands run without pandas.", name=name)
+
+
 def _prepare_process() -> None:
     """Settings for a process that does nothing but run one command."""
     # Searching the libraries' objects for garbage, on import and on exit, takes a quarter of a short command.
@@ -45,6 +53,7 @@ def _prepare_process() -> None:
     atexit.register(gc.freeze)
     # Arrow's own allocator holds on to memory that a stream of blocks has finished with.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    sys.meta_path.insert(0, _WithoutPandas())
     # Ending by an exception lets a half-written output be removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")

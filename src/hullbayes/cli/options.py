@@ -69,10 +69,16 @@ class FileOptions:
     )
     missing: Annotated[
         list[str] | None,
-        typer.Option("--missing", "--na", metavar="TEXT", help="Another way a gap is written, such as -999."),
+        typer.Option(
+            "--missing",
+            "--na",
+            metavar="TEXT",
+            help="Another way a gap is written: -999, or age=99 for one column.",
+        ),
     ] = None
     not_missing: Annotated[
-        list[str] | None, typer.Option(metavar="TEXT", help="Text, such as NA, that is a real category here.")
+        list[str] | None,
+        typer.Option(metavar="TEXT", help="A value, such as NA or price=999, that is real here."),
     ] = None
     decimal: Annotated[
         str | None, typer.Option(metavar="MARK", help="The decimal mark, . or , if the cells do not show it.")

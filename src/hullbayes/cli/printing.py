@@ -30,15 +30,6 @@ def say(text: str = "") -> None:
     print(_printable(text))
 
 
-def counted(number: int, noun: str, plural: str | None = None) -> str:
-    """A number with its noun.
-
-    >>> counted(1, "row"), counted(1200, "class", "classes")
-    ('1 row', '1,200 classes')
-    """
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], title: str | None = None) -> None:
     """Print aligned columns, never cut short. Floats get four significant digits; None and NaN a dash."""
     from rich.cells import cell_len

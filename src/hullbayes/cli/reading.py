@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hullbayes.cli.options import ColumnOptions, FileOptions
-from hullbayes.cli.printing import counted, tell
+from hullbayes.cli.printing import tell
 from hullbayes.errors import InputError
+from hullbayes.phrases import counted, listed
 
 if TYPE_CHECKING:
     import numpy as np
@@ -41,12 +42,12 @@ def read_data(
     numeric = [name for name in data.names if name not in categorical]
     for kind, names in [("numeric", numeric), ("categorical", categorical)]:
         if names:
-            tell(f"Using {counted(len(names), f'{kind} column')}: {_listed(names)}")
+            tell(f"Using {counted(len(names), f'{kind} column')}: {listed(names, _MOST_NAMES_SHOWN)}")
     by_reason = defaultdict(list)
     for name, reason in data.left_out.items():
         by_reason[reason].append(name)
     for reason, names in by_reason.items():
-        tell(f"Left out {_listed(names)}: {reason}.")
+        tell(f"Left out {listed(names, _MOST_NAMES_SHOWN)}: {reason}.")
     for note in data.notes:
         tell(note)
     return data
@@ -62,8 +63,3 @@ def subjects_of(data: "LabelledData") -> "NDArray[np.object_] | None":
             )
         return subjects
     return None
-
-
-def _listed(names: list[str]) -> str:
-    more = len(names) - _MOST_NAMES_SHOWN
-    return ", ".join(names[:_MOST_NAMES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")

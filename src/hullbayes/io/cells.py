@@ -1,22 +1,26 @@
 """The rule that types a cell: a number, a category, a gap, or an error that says where it is."""
 
-from collections.abc import Callable
+import re
+import shlex
+from collections.abc import Callable, Iterable, Mapping
 from typing import NoReturn
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hullbayes.arrays import BoolArray, FloatArray
+from hullbayes.arrays import BoolArray, FloatArray, IntArray
 from hullbayes.errors import InputError
-from hullbayes.io.spelling import tidy
-from hullbayes.io.table import Block, Conventions, Table, as_mask
+from hullbayes.io.gap_codes import evident_gap_code
+from hullbayes.io.spelling import loose, tidy
+from hullbayes.io.table import Block, Conventions, Table, as_mask, text_bytes
 
 #: Spellings of a gap, in lower case.
 GAPS = ("", "na", "n/a", "n.a.", "nan", "null", "<na>", "\\n", "?", ".")
 #: These are gaps among numbers, but may be categories: no symptom, a negative test.
 NUMERIC_GAPS = (*GAPS, "none", "missing", "unknown", "-", "--", "\N{EN DASH}", "\N{EM DASH}")
 
+_USUAL_GAPS = pa.array(["", "NA", "NaN"])
 _TELLING_CELLS = 1000
 _SPACERS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
 _OTHER_MARK = {".": ",", ",": "."}
@@ -28,6 +32,9 @@ _GROUPED = {
 _NUMBER = {mark: f"{_PLAIN[mark]}|{_GROUPED[mark]}" for mark in ".,"}
 _ANY_NUMBER = "|".join(_NUMBER.values())
 _SPREADSHEET_ERROR = r"^#(N/A|NV|[A-Z/0]+[!?]|#+)$"
+_BAND = r"^(\d+ ?(\+|(or )?more|- ?\d+)|[<>≤≥]=? ?\d+)$"
+_MOST_BANDS = 10
+_SUMMARY = re.compile(r"((grand )?totals?|sum|summe|gesamt|mean|average)\W*", re.IGNORECASE)
 
 
 def matches(text: pa.Array, pattern: str) -> BoolArray:
@@ -49,6 +56,13 @@ def as_text(column: pa.Array) -> pa.Array:
         return pa.array([None if cell is None else str(cell) for cell in column.to_pylist()], pa.string())
 
 
+def stated_number(text: str) -> tuple[str, float] | None:
+    """The column, if any, and the number in a user's -999 or depth=-999. Other text gives None."""
+    name, _, number = tidy(text).rpartition("=")
+    number = number.strip().replace(",", ".")
+    return (name, float(number)) if re.fullmatch(_PLAIN["."], number) else None
+
+
 def respell(categories: pa.DictionaryArray, spell: Callable[[str], str | None]) -> pa.DictionaryArray:
     """Apply `spell` once to each distinct value, merging those that become equal. None makes a gap."""
     spelt = pa.array(
@@ -58,27 +72,28 @@ def respell(categories: pa.DictionaryArray, spell: Callable[[str], str | None]) 
 
 
 class CellRule:
-    """Types the columns of one table, block after block, remembering each column's decimal mark."""
+    """Types the columns of one table, block after block, remembering each column's decimal mark.
 
-    def __init__(self, table: Table, conventions: Conventions) -> None:
-        self.table, self.stated_mark = table, conventions.decimal
+    `aliases` gives, by position, the names that columns had when the conventions were stated.
+    """
+
+    def __init__(
+        self, table: Table, conventions: Conventions, aliases: Mapping[int, str] | None = None
+    ) -> None:
+        self.table, self.conventions, self.stated_mark = table, conventions, conventions.decimal
         self.stated_gaps = {tidy(text).lower() for text in conventions.missing}
-        kept = {tidy(text).lower() for text in conventions.not_missing} - {""}
-        self.gaps = set(GAPS) - kept | self.stated_gaps
+        self.kept = {tidy(text).lower() for text in conventions.not_missing} - {""}
+        self.gaps = set(GAPS) - self.kept | self.stated_gaps
         self._numeric_gaps = pa.array(sorted({*NUMERIC_GAPS, *self.stated_gaps}))
-        codes = pc.replace_substring(pa.array(sorted(self.stated_gaps), pa.string()), ",", ".")
-        self._gap_codes = codes.filter(matches(codes, _PLAIN["."])).cast(pa.float64()).to_numpy()
+        self._aliases = aliases or {}
         self._marks: dict[int, str] = {}
         self._table_marks: set[str] | None = None
 
     def written(self, block: Block, position: int) -> pa.Array:
         """A column's cells without surrounding spaces, and null where a number would be missing."""
         text = pc.utf8_trim_whitespace(as_text(block.columns[position]))
-        is_gap = pc.is_in(
-            pc.ascii_lower(text) if _is_ascii(text) else pc.utf8_lower(text), self._numeric_gaps
-        )
-        text = pc.if_else(is_gap, None, text)
-        return text if _is_ascii(text) else pc.replace_substring(text, "\N{MINUS SIGN}", "-")
+        text = pc.if_else(pc.is_in(pc.utf8_lower(text), self._numeric_gaps), None, text)
+        return pc.replace_substring(text, "\N{MINUS SIGN}", "-")
 
     def first_written(self, block: Block, position: int) -> pa.Array:
         """A column's first cells that are not gaps, enough to show what it holds."""
@@ -97,11 +112,14 @@ class CellRule:
         values, counts = pc.value_counts(text).flatten()
         # Formulas and their errors stand where numbers should be, and are reported as such.
         is_number = matches(values, f"{_ANY_NUMBER}|{_SPREADSHEET_ERROR}|^=")
+        if _are_bands(values, counts.to_numpy()):
+            return False
         return 2 * counts.to_numpy()[is_number].sum() >= len(text) or is_number.mean() > 0.5
 
     def categories(self, block: Block, position: int, gaps: set[str] | None = None) -> pa.DictionaryArray:
         """A column as categories without stray spaces, and null for a gap."""
-        gaps = self.gaps if gaps is None else gaps
+        codes = self._stated_numbers(self.conventions.missing, position)
+        gaps = (self.gaps if gaps is None else gaps) | {f"{code:.15g}" for code in codes}
         column = block.columns[position]
         if pa.types.is_floating(column.type):
             column = pc.if_else(pc.is_nan(column), None, column)
@@ -130,7 +148,37 @@ class CellRule:
             self.refuse(
                 block, position, np.isinf(values), "is infinite. Correct it, or declare it with --missing."
             )
-        return np.where(np.isin(values, self._gap_codes), np.nan, values) if self._gap_codes.size else values
+        codes = self._stated_numbers(self.conventions.missing, position)
+        if pa.types.is_float32(column.type):
+            codes = codes.astype(np.float32)
+        return np.where(np.isin(values, codes), np.nan, values) if codes.size else values
+
+    def refuse_gap_code(self, block: Block, position: int, values: FloatArray, known: FloatArray) -> None:
+        """Ask about a value such as -999 that is far from the column's others, and from those `known`."""
+        real = self._stated_numbers(self.conventions.not_missing, position)
+        if (code := evident_gap_code(values, known, real)) is not None:
+            stated = shlex.quote(f"{self.table.names[position]}={code:.{8 if code % 1 == 0 else 6}g}")
+            problem = (
+                "looks like a code for a gap, being far from the column's other values. "
+                f"Pass --missing {stated} if it is one, or --not-missing {stated} if it was measured."
+            )
+            self.refuse(block, position, values == code, problem)
+
+    def refuse_summary_row(self, block: Block, categories: Iterable[str] = ()) -> None:
+        """Refuse a last row that starts with a word such as Total, unless that is one of the `categories`."""
+        for position, column in enumerate(block.columns if len(block) else ()):
+            last = str(column[-1].as_py() or "").strip()
+            if not last:
+                continue
+            if _SUMMARY.fullmatch(last) and loose(last) not in map(loose, categories):
+                is_same = as_mask(pc.equal(as_text(column), as_text(column)[-1]))
+                if is_same.sum() == 1 and last.lower() not in self.kept:
+                    problem = (
+                        "marks a summary, not a record. Delete that row, or keep it with "
+                        f"--not-missing {shlex.quote(last)}."
+                    )
+                    self.refuse(block, position, is_same, problem)
+            return
 
     def refuse(self, block: Block, position: int, bad: BoolArray, problem: str) -> NoReturn:
         """Raise an error about the first of the bad cells."""
@@ -142,10 +190,16 @@ class CellRule:
             + (f" The next such cell is in row {block.row_numbers[bad][1]}." if others else "")
         )
 
+    def _stated_numbers(self, stated: Iterable[str], position: int) -> FloatArray:
+        """The numbers among the user's texts that hold for every column, or name this one."""
+        names = {loose(self.table.names[position]), loose(self._aliases.get(position, ""))}
+        numbers = filter(None, map(stated_number, stated))
+        return np.array([number for name, number in numbers if not name or loose(name) in names])
+
     def _parse(self, block: Block, position: int) -> FloatArray:
-        text = self.written(block, position)
+        text, values = _clean_numbers(block.columns[position]) or (self.written(block, position), None)
         mark = self.stated_mark or self._marks.get(position) or self._settle_mark(block, position, text)
-        if mark == "." and (values := _cast(text)) is not None:
+        if mark == "." and (values is not None or (values := _cast(text)) is not None):
             return values
         plain = matches(text, _PLAIN[mark])
         if plain.sum() < len(text) - text.null_count:
@@ -160,6 +214,9 @@ class CellRule:
 
     def _settle_mark(self, block: Block, position: int, text: pa.Array) -> str:
         """The decimal mark that the column's own cells show, or else the rest of the table's."""
+        content = bytes(text_bytes(text))
+        if b"." not in content and b"," not in content:
+            return "."
         mark = "." if position in self.table.stored_decimals else _shown_mark(text)
         if mark is None:
             either_way = matches(text, r"^[-+]?\d+[.,]\d{3}$")
@@ -209,11 +266,6 @@ class CellRule:
         self.refuse(block, position, bad, problem)
 
 
-def _is_ascii(text: pa.Array) -> bool:
-    data = text.buffers()[2]
-    return data is None or np.frombuffer(data, np.uint8).max(initial=0) < 128
-
-
 def _cast(text: pa.Array) -> FloatArray | None:
     """The values, if every cell is a plain number with a decimal point."""
     try:
@@ -224,6 +276,24 @@ def _cast(text: pa.Array) -> FloatArray | None:
     return values if np.isnan(values).sum() == text.null_count else None
 
 
+def _clean_numbers(column: pa.Array) -> tuple[pa.Array, FloatArray] | None:
+    """The cells and their values, if a program wrote them and so nothing needs tidying."""
+    if not pa.types.is_string(column.type) or column.null_count or column.offset:
+        return None
+    is_written = pc.invert(pc.is_in(column, _USUAL_GAPS)).buffers()[1]
+    text = pa.Array.from_buffers(pa.string(), len(column), [is_written, *column.buffers()[1:]])
+    # A cast that fails is slow, so the first cells are tried alone.
+    values = None if _cast(text[:100]) is None else _cast(text)
+    return None if values is None or np.isinf(values).any() else (text, values)
+
+
+def _are_bands(values: pa.Array, counts: IntArray) -> bool:
+    """Whether these are a few whole numbers and ranges, such as 0, 1, 2 and 3+, used too often for slips."""
+    is_band = matches(values, _BAND)
+    are_few = len(values) <= _MOST_BANDS and (is_band | matches(values, r"^\d+$")).all()
+    return bool(are_few and counts[is_band].sum() >= 3)
+
+
 def _all_numbers(text: pa.Array) -> bool:
     return matches(text, _ANY_NUMBER).sum() == len(text) - text.null_count
 
@@ -231,8 +301,6 @@ def _all_numbers(text: pa.Array) -> bool:
 def _shown_mark(text: pa.Array) -> str | None:
     """The mark under which more of the cells are numbers. The first cells usually settle it."""
     for cells in (text[:_TELLING_CELLS], text) if len(text) > _TELLING_CELLS else (text,):
-        if not any(pc.any(pc.match_substring(cells, mark)).as_py() for mark in ".,"):
-            continue
         points, commas = (matches(cells, _NUMBER[mark]) for mark in ".,")
         if (points != commas).any():
             return "." if points.sum() >= commas.sum() else ","

@@ -134,7 +134,7 @@ class _Splitter:
             return None
         columns = [column.combine_chunks() for column in table.columns]
         longest = [pc.max(pc.binary_length(column)).as_py() or 0 for column in columns]
-        n_lines = data.count(b"\n") + (not data.endswith(b"\n"))
+        n_lines = np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")) + (not data.endswith(b"\n"))
         if table.num_rows != n_lines or max(longest) > MAX_CELL_CHARACTERS or any(longest[self.width :]):
             return None
         self.rows_read += n_lines
@@ -185,7 +185,9 @@ class _Splitter:
     def _pads_quotes(self, text: str) -> bool:
         """Whether spaces stand between a separator and an opening quote, as in typed files."""
         separator = re.escape(self.separator)
-        return ' "' in text and re.search(rf'{separator} +"[^"\r\n{separator}]', text) is not None
+        padded = rf'{separator} +"[^"\r\n{separator}]'
+        # The cheaper searches go first.
+        return '"' in text and ' "' in text and re.search(padded, text) is not None
 
     def _read(self, size: int) -> str:
         """About `size` characters, up to the end of a line."""

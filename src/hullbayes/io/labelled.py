@@ -1,6 +1,5 @@
 """From a table to the features and labels that a model learns from."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,14 +14,14 @@ from numpy.typing import NDArray
 from hullbayes.arrays import FloatArray, IntArray
 from hullbayes.errors import InputError
 from hullbayes.io import screening
-from hullbayes.io.cells import CellRule, as_text, matches, respell
+from hullbayes.io.cells import CellRule, as_text, matches, respell, stated_number
 from hullbayes.io.reader import open_table
 from hullbayes.io.spelling import loose
 from hullbayes.io.table import Block, Conventions, Table, as_mask
 from hullbayes.limits import MAX_FEATURES
+from hullbayes.phrases import counted, listed
 
-_SUMMARY_ROW = re.compile(r"((grand )?totals?|sum|summe|gesamt|mean|average)\W*", re.IGNORECASE)
-_COMMON_GAP_CODES = (-99, -999, -9999, -99999)
+_GAP_LIKE_CATEGORIES = ("none", "missing", "unknown")
 
 
 @dataclass(frozen=True)
@@ -113,6 +112,9 @@ class _Reading:
         self.excluded = set(self._positions(selection.exclude))
         self.categorical = set(self._positions(selection.categorical))
         self.notes: list[str] = []
+        for name, _ in filter(None, map(stated_number, [*conventions.missing, *conventions.not_missing])):
+            if name:
+                table.position(name)  # A misspelt name would leave its code among the measurements.
 
     def read(self, label: str | None, extra: Sequence[str]) -> LabelledData:
         table = self.table
@@ -121,7 +123,7 @@ class _Reading:
         if label_position in self.chosen:
             raise InputError(f"{label!r} is the label, so it cannot also be a feature.")
         block = table.read_all()
-        self._refuse_summary_row(block)
+        self.rule.refuse_summary_row(block)
         if label_position is None:
             labels = pa.DictionaryArray.from_arrays(np.zeros(len(block), np.int32), ["all"])
         else:
@@ -148,17 +150,7 @@ class _Reading:
         """Where the named columns are. A name that is not a column may be a list with commas."""
         known = self.table.vocabulary
         lists = [[name] if known.find(name) is not None else name.split(",") for name in names]
-        return [self.table.position(name) for listed in lists for name in listed]
-
-    def _refuse_summary_row(self, block: Block) -> None:
-        for position, column in enumerate(block.columns):
-            last = str(column[-1].as_py() or "").strip()
-            if not last:
-                continue
-            is_same = as_mask(pc.equal(as_text(column), as_text(column)[-1]))
-            if _SUMMARY_ROW.fullmatch(last) and is_same.sum() == 1:
-                self.rule.refuse(block, position, is_same, "marks a summary, not a record. Delete that row.")
-            return
+        return [self.table.position(name) for parts in lists for name in parts]
 
     def _labelled_rows(self, block: Block, position: int) -> tuple[Block, pa.DictionaryArray]:
         written = self.rule.categories(block, position, gaps={"", *self.rule.stated_gaps})
@@ -171,26 +163,29 @@ class _Reading:
                     f"or --missing {text} to leave those rows out."
                 )
                 self.rule.refuse(block, position, _as_strings(written) == text, problem)
-        labelled = as_mask(self.rule.categories(block, position).is_valid())
+        labels = self.rule.categories(block, position) if doubtful else written
+        labelled = as_mask(labels.is_valid())
         name = self.table.names[position]
         if not labelled.any():
             raise InputError(f"{self.table.name}: the label column {name!r} is empty.")
         if not labelled.all():
             numbers = block.row_numbers[~labelled]
-            shown = ", ".join(map(str, numbers[:5])) + (", ..." if len(numbers) > 5 else "")
-            rows = "rows" if len(numbers) > 1 else "row"
-            self.notes.append(f"Left out {len(numbers):,} {rows} with no label in {name!r} ({rows} {shown}).")
+            rows, shown = "rows" if len(numbers) > 1 else "row", listed(map(str, numbers), most=5)
+            self.notes.append(
+                f"Left out {counted(len(numbers), 'row')} with no label in {name!r} ({rows} {shown})."
+            )
             self.notes += [
                 f"If {text!r} is a class, keep it with --not-missing {text!r}." for text in doubtful
             ]
-        block = block.rows(labelled)
-        labels = self.rule.categories(block, position)
+            block, labels = block.rows(labelled), labels.filter(labelled)
         if matches(labels.dictionary, r"^-?\d*[.,]\d+$").sum() > max(20, len(labels) / 5):
             raise InputError(
                 f"{self.table.name}: {name!r} has {len(labels.dictionary):,} different numbers. "
                 "The label must be a column of classes, not of measurements."
             )
-        return block, self._one_spelling_each(block, position, labels)
+        labels = self._one_spelling_each(block, position, labels)
+        self._note_gap_like(position, labels)
+        return block, labels
 
     def _is_written_elsewhere(self, block: Block, position: int, text: str) -> bool:
         others = (column for other, column in enumerate(block.columns) if other != position)
@@ -264,7 +259,7 @@ class _Reading:
             values = self._numbers(block, position)
             if screened and (reason := screening.objection_to_numbers(name, values, labels)):
                 return reason
-            self._note_gap_codes(name, values)
+            rule.refuse_gap_code(block, position, values, known=np.empty(0))
             return pa.array(values, mask=np.isnan(values))
         categories = rule.categories(block, position)
         if position not in self.categorical and screening.are_numbers_with_a_unit(categories.dictionary):
@@ -274,7 +269,9 @@ class _Reading:
             return reason
         if self.numeric_only:
             return "it is not numeric"
-        return self._one_spelling_each(block, position, categories).dictionary_decode()
+        categories = self._one_spelling_each(block, position, categories)
+        self._note_gap_like(position, categories)
+        return categories.dictionary_decode()
 
     def _is_empty(self, block: Block, position: int) -> bool:
         return bool(self.rule.categories(block, position).null_count == len(block))
@@ -289,10 +286,13 @@ class _Reading:
                 f"{error}\nFor a column that is not numeric, use --categorical or --exclude."
             ) from None
 
-    def _note_gap_codes(self, name: str, values: FloatArray) -> None:
-        lowest = np.nanmin(values, initial=0)
-        if lowest in _COMMON_GAP_CODES and not (values[values > lowest] < lowest / 2).any():
-            self.notes.append(f"{name!r} holds {lowest:g}. If that means a gap, pass --missing={lowest:g}.")
+    def _note_gap_like(self, position: int, categories: pa.DictionaryArray) -> None:
+        for level in categories.dictionary.to_pylist():
+            if level.lower() in _GAP_LIKE_CATEGORIES and level.lower() not in self.rule.kept:
+                self.notes.append(
+                    f"Kept {level!r} as a value of {self.table.names[position]!r}. "
+                    f"If it means a gap, pass --missing {level}."
+                )
 
 
 def _as_strings(categories: pa.DictionaryArray) -> NDArray[np.object_]:

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from hullbayes.arrays import FloatArray
-from hullbayes.classifiers.columns import Columns
+from hullbayes.classifiers.rule import Rule
 from hullbayes.errors import InputError, suggestion
 from hullbayes.io.cells import CellRule
 from hullbayes.io.spelling import Vocabulary
@@ -26,12 +27,13 @@ class MatchedColumns:
 
     def __init__(
         self,
-        columns: Columns,
+        rule: Rule,
         table: Table,
         conventions: Conventions,
         absent: Sequence[str] = (),
         names: Sequence[str] = (),
     ) -> None:
+        columns = rule.columns
         if names and len(names) != len(columns.names):
             raise InputError(
                 f"--features names {len(names)} columns, but the model has {len(columns.names)}."
@@ -45,9 +47,11 @@ class MatchedColumns:
             self.absent[column] = True
         #: How often each (column, category) that training never saw has been met.
         self.new_categories: Counter[tuple[str, str]] = Counter()
-        self._columns, self._rule = columns, CellRule(table, conventions)
+        self._columns, self._training = columns, rule.reference.values
         self._levels = [Vocabulary(levels) for levels in columns.levels]
         self._positions = self._find(table)
+        aliases = {position: columns.names[column] for column, position in self._positions.items()}
+        self._rule = CellRule(table, conventions, aliases)
 
     @property
     def are_whole_table(self) -> bool:
@@ -57,12 +61,14 @@ class MatchedColumns:
     def values(self, block: Block) -> FloatArray:
         """The block's rows as the model's rule takes them."""
         values = np.full((len(block), len(self.names)), np.nan)
-        for column, position in self._positions.items():
-            is_categorical = self._columns.levels[column]
-            values[:, column] = (
-                self._codes(block, column) if is_categorical else self._numbers(block, position)
-            )
+        for column in self._positions:
+            read = self._codes if self._columns.levels[column] else self._numbers
+            values[:, column] = read(block, column)
         return values
+
+    def refuse_summary_row(self, last: Block) -> None:
+        """Refuse a row of totals at the end of the table's last block."""
+        self._rule.refuse_summary_row(last, chain(*self._columns.levels))
 
     def _find(self, table: Table) -> dict[int, int]:
         found: dict[int, Any] = {
@@ -92,8 +98,10 @@ class MatchedColumns:
             )
         return found
 
-    def _numbers(self, block: Block, position: int) -> FloatArray:
+    def _numbers(self, block: Block, column: int) -> FloatArray:
+        position = self._positions[column]
         values = self._rule.numbers(block, position)
+        self._rule.refuse_gap_code(block, position, values, known=self._training[:, column])
         if (too_large := np.abs(values) > MAX_MAGNITUDE).any():
             self._rule.refuse(block, position, too_large, "is too large to be a measurement. Correct it.")
         return values

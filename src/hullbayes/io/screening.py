@@ -1,10 +1,12 @@
 """Which columns should not become features unless the user asks for them, and why."""
 
 import re
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from hullbayes.arrays import FloatArray, IntArray
 from hullbayes.io.cells import matches
@@ -16,6 +18,14 @@ MANY_CATEGORIES = 50
 _IDENTIFIER_WORDS = {"id", "uuid", "guid", "identifier", "rowid", "rownames", "objectid", "fid"}
 _NUMBERING_WORDS = {"no", "nr", "num", "number", "code", "key", "index", "idx", "serial"}
 _NUMBERED_THINGS = {"subject", "patient", "participant", "specimen", "sample", "case", "record", "row", "tag"}
+# Written as one word, which must not catch lipid or humid.
+_JOINED_IDENTIFIER = re.compile(
+    "(subj|subject|pat|patient|person|child|user|cust|customer|emp|student|school|animal|fish|tag|sample|case"
+    "|obs|record|item|prod|product|order|site|plot|station|town|geo|hh|fam|family)id|id(no|nr|num|case|code)"
+)
+_CODE_WORDS = {"zip", "zipcode", "postcode", "postal", "fips", "ssn", "isbn", "barcode"}
+# An experiment may step through these one by one, as a counter does.
+_QUANTITY_WORDS = {"age", "dose", "depth", "length", "height", "weight", "size", "temperature", "years"}
 _DATE_WORDS = {"date", "datetime", "timestamp", "datum", "fecha", "dob"}
 _REMARK_WORDS = {"comment", "comments", "note", "notes", "remark", "remarks", "description"}
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -34,10 +44,13 @@ def objection_on_sight(name: str, cells: pa.Array) -> str | None:
     if not len(cells):
         return None
     # An ID with decimals is an inner diameter.
-    if words & _IDENTIFIER_WORDS and not matches(cells, r"^\d*[.,]\d*[1-9]\d*$").any():
+    is_identifier = words & _IDENTIFIER_WORDS or any(map(_JOINED_IDENTIFIER.fullmatch, words))
+    if is_identifier and not matches(cells, r"^\d*[.,]\d*[1-9]\d*$").any():
         return "an identifier"
     if matches(cells, _DATE).mean() > 0.5 and not matches(cells, r"^\d{1,3}(\.\d{3})+(,\d*)?$").any():
         return "a date or time"
+    if words & _CODE_WORDS and matches(cells, r"^[\d -]+$").all() and matches(cells, r"^[\d -]{4}").any():
+        return "an identifier"
     width = len(cells[0].as_py())
     if matches(cells, r"^0\d+$").any() and width < 100 and matches(cells, rf"^\d{{{width}}}$").all():
         return "a code with leading zeros"
@@ -47,11 +60,14 @@ def objection_on_sight(name: str, cells: pa.Array) -> str | None:
 def objection_to_numbers(name: str, values: FloatArray, labels: IntArray) -> str | None:
     """A reason to leave out a numeric column."""
     observed = ~np.isnan(values)
+    words, first = _words(name), values[:5000][observed[:5000]]
+    # Most measurements show what they are at once, which saves sorting them.
+    if (first % 1).any() and len(np.unique(first)) > labels.max() + 1 and not words & {"time", *_DATE_WORDS}:
+        return None
     values = values[observed]
-    distinct, codes = np.unique(values, return_inverse=True)
-    if reason := _uninformative(codes, len(distinct), labels[observed]):
+    distinct = np.unique(values)
+    if reason := _uninformative(values, distinct, labels[observed]):
         return reason
-    words = _words(name)
     if (words & _DATE_WORDS and distinct[0] > 1000) or ("time" in words and distinct[0] > 1e8):
         return "a date or time"
     if (distinct != np.round(distinct)).any():
@@ -67,19 +83,17 @@ def objection_to_numbers(name: str, values: FloatArray, labels: IntArray) -> str
     counts_rows = len(distinct) >= 8 and (steps == 1).mean() >= 0.8 and starts_from_one
     is_shuffled = all_differ and len(values) >= 12 and span <= 1.1 * len(values)
     is_thinned = len(values) >= 30 and (steps > 0).all() and span <= 5 * len(values)
-    if counts_rows or is_shuffled or is_thinned:
+    if (counts_rows or is_shuffled or is_thinned) and not words & _QUANTITY_WORDS:
         return "a row counter"
     numbers_things = words & _NUMBERED_THINGS and words <= _NUMBERED_THINGS | _NUMBERING_WORDS
     numbers_rows = words & _NUMBERING_WORDS and "of" not in words and all_differ
     if len(distinct) >= 5 and (numbers_things or numbers_rows):
         return "an identifier"
-    if (
-        all_differ
-        and len(values) >= 12
-        and distinct[0] >= 1e6
-        and span < 0.01 * distinct[0]
-        and (steps > 0).all()
-    ):
+    is_serial = distinct[0] >= 1e6 and span < 0.01 * distinct[0] and (steps > 0).all()
+    is_long_key = (
+        distinct[0] >= 1e9 and len(values) >= 30 and len(f"{distinct[0]:.0f}") == len(f"{distinct[-1]:.0f}")
+    )
+    if all_differ and len(values) >= 12 and (is_serial or is_long_key) and not words & _QUANTITY_WORDS:
         return "an identifier"
     return None
 
@@ -89,7 +103,7 @@ def objection_to_categories(name: str, categories: pa.DictionaryArray, labels: I
     levels = categories.dictionary
     codes = categories.indices.drop_null().to_numpy()
     observed = categories.is_valid().to_numpy(zero_copy_only=False)
-    if reason := _uninformative(codes, len(levels), labels[observed]):
+    if reason := _uninformative(codes, np.arange(len(levels)), labels[observed]):
         return reason
     spellings = levels[:10].to_pylist()
     if len(set(map(loose, spellings))) == 1 and len(spellings[0]) > 2:
@@ -113,12 +127,14 @@ def are_numbers_with_a_unit(levels: pa.Array) -> bool:
     return len(pc.replace_substring_regex(levels, r"[-\d., ]", "").unique()) == 1
 
 
-def _uninformative(codes: IntArray, n_distinct: int, labels: IntArray) -> str | None:
-    if n_distinct < 2:
-        return "it has a single value" if n_distinct else "it is empty"
+def _uninformative(values: NDArray[Any], distinct: NDArray[Any], labels: IntArray) -> str | None:
+    if len(distinct) < 2:
+        return "it has a single value" if len(distinct) else "it is empty"
     n_classes = np.count_nonzero(np.bincount(labels))
-    if n_distinct == n_classes < len(codes) and len(np.unique(labels * n_distinct + codes)) == n_classes:
-        return "it restates the label"
+    if len(distinct) == n_classes < len(values):
+        pairs = labels * n_classes + np.searchsorted(distinct, values)
+        if len(np.unique(pairs)) == n_classes:
+            return "it restates the label"
     return None
 
 

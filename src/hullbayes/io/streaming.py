@@ -5,6 +5,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from itertools import chain, pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -48,9 +49,13 @@ def write_predictions(
 
     def typed_blocks() -> Iterator[tuple[Block, FloatArray]]:
         shares_terminal = str(output) == "-" and sys.stdout.isatty()
-        for read in (
+        blocks = (
             table.blocks if shares_terminal else with_progress(table.blocks, "Predicting", table.n_blocks)
-        ):
+        )
+        for read, following in pairwise(chain(blocks, [None])):
+            assert read is not None
+            if not following:
+                matched.refuse_summary_row(read.without_empty_rows())
             # Where there is nothing but measurements, a row of empty cells is a record that lacks them all.
             block = read if matched.are_whole_table else read.without_empty_rows()
             values = matched.values(block)

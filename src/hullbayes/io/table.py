@@ -15,6 +15,7 @@ from hullbayes.arrays import BoolArray, IntArray
 from hullbayes.errors import InputError, suggestion
 from hullbayes.io.spelling import Vocabulary, loose, tidy
 from hullbayes.limits import MAX_TABLE_COLUMNS
+from hullbayes.progress import with_progress
 
 #: A row's number, as a spreadsheet would show it, and its cells.
 Record = tuple[int, list[str]]
@@ -78,15 +79,18 @@ class Block:
 
     def without_empty_rows(self) -> Self:
         """The rows in which something is written."""
-        empty = np.ones(len(self), dtype=bool)
+        filled = np.ones(len(self), dtype=bool)
+        candidates = np.arange(len(self))
         for column in self.columns:
-            if pa.types.is_string(column.type):
-                empty &= as_mask(pc.equal(pc.utf8_trim_whitespace(column), ""), null=True)
+            cells = column if len(candidates) == len(self) else column.take(candidates)
+            if pa.types.is_string(cells.type):
+                candidates = candidates[as_mask(pc.equal(pc.utf8_trim_whitespace(cells), ""), null=True)]
             else:
-                empty &= as_mask(column.is_null())
-            if not empty.any():
+                candidates = candidates[as_mask(cells.is_null())]
+            if not candidates.size:
                 break
-        return self.rows(~empty)
+        filled[candidates] = False
+        return self.rows(filled)
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,7 +139,9 @@ class Table:
 
     def read_all(self) -> Block:
         """Every row that is not empty."""
-        blocks = [block.without_empty_rows() for block in self.blocks]
+        blocks = [
+            block.without_empty_rows() for block in with_progress(self.blocks, "Reading", self.n_blocks)
+        ]
         if not sum(map(len, blocks)):
             raise InputError(f"{self.name} has a header but no rows below it.")
         return Block.joined(blocks)
@@ -144,6 +150,15 @@ class Table:
 def as_mask(flags: pa.Array, null: bool = False) -> BoolArray:
     """Arrow booleans as NumPy's."""
     return (flags.fill_null(null) if flags.null_count else flags).to_numpy(zero_copy_only=False)
+
+
+def text_bytes(text: pa.Array) -> memoryview:
+    """All of an array's text, end to end."""
+    _, offsets, data = text.buffers()
+    if not len(text) or data is None:
+        return memoryview(b"")
+    ends = np.frombuffer(offsets, np.int32, len(text) + 1, 4 * text.offset)
+    return memoryview(data)[ends[0] : ends[-1]]
 
 
 def require_width(name: str, width: int) -> None:

@@ -1,14 +1,17 @@
 """Excel workbooks, with every cell turned into the text that it stands for."""
 
 import datetime
+import re
 import warnings
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice
 from typing import IO, Any
 
 import openpyxl
+from openpyxl.utils import range_boundaries
 
 from hullbayes.errors import InputError, suggestion
 from hullbayes.io.spelling import Vocabulary
@@ -90,15 +93,49 @@ def _records(
     def text(cell: Any) -> str:
         if isinstance(cell.value, float):
             stored_decimals.add(cell.column - 1)
+        elif type(cell.value) is int and cell.value >= 0 and re.fullmatch("00+", cell.number_format):
+            return str(cell.value).zfill(len(cell.number_format))  # Shown as 007.
         return formulas.at(cell) if cell.value is None else _text(cell.value, decimal)
 
-    rows = enumerate(_rows(sheet), start=1)
+    with _understood(name):
+        merged = _merged_downwards(sheet)
+    rows = _filled_down(
+        ((number, list(map(text, row))) for number, row in enumerate(_rows(sheet), 1)), merged
+    )
     while True:
         with _understood(name):
-            records = [(number, list(map(text, row))) for number, row in islice(rows, HEAD_ROWS)]
+            records = list(islice(rows, HEAD_ROWS))
         if not records:
             return
         yield from records
+
+
+def _merged_downwards(sheet: Any) -> dict[int, list[tuple[int, int]]]:
+    """By first row, the column index and last row of each merged cell that spans several rows."""
+    merged = defaultdict(list)
+    # Merges are listed after the cells, and openpyxl reports them only if it holds the whole sheet in memory.
+    with sheet._get_source() as source:
+        tail = b""
+        while chunk := source.read(2**20):
+            xml, _, tail = (tail + chunk).rpartition(b">")
+            for span in re.findall(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"', xml):
+                column, first, _, last = range_boundaries(span.decode())
+                if last > first:
+                    merged[first].append((column - 1, last))
+    return merged
+
+
+def _filled_down(records: Iterator[Record], merged: dict[int, list[tuple[int, int]]]) -> Iterator[Record]:
+    """A merged cell's value is stored in its first row only, and the others must not pass for gaps."""
+    running: dict[int, tuple[int, str]] = {}
+    for number, cells in records:
+        running = {column: (last, text) for column, (last, text) in running.items() if last >= number}
+        if running and not is_blank(cells):
+            cells += [""] * (max(running) + 1 - len(cells))
+            for column, (_, text) in running.items():
+                cells[column] = text
+        running |= {at: (last, cells[at]) for at, last in merged.get(number, ()) if at < len(cells)}
+        yield number, cells
 
 
 class _Formulas:

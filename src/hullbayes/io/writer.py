@@ -6,13 +6,13 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any, Protocol
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from hullbayes.errors import InputError
 from hullbayes.io.atomic import AnyPath, atomic_output
 from hullbayes.io.cells import as_text, is_stored_as_numbers, matches
+from hullbayes.io.table import text_bytes
 
 _FORMULA_START = r"^[\s\x00-\x1f]*[-+=@\x{FF0B}\x{FF0D}\x{FF1D}\x{FF20}]"
 # A signed number, or signs alone as in a gap or a test result.
@@ -55,7 +55,7 @@ class _TextWriter:
         *cells, last = [as_text(c) if is_stored_as_numbers(c) else _escaped(as_text(c)) for c in columns]
         last = pc.binary_join_element_wise(last, "", "\n", null_handling="replace")
         lines = pc.binary_join_element_wise(*cells, last, self.separator, null_handling="replace")
-        return _bytes(lines)
+        return text_bytes(lines)
 
     def write(self, prepared: memoryview) -> None:
         self.file.write(self.pending)
@@ -82,7 +82,7 @@ class _ParquetWriter:
 def _escaped(text: pa.Array) -> pa.Array:
     """Cells as CSV fields: quoted where they must be, and with an apostrophe before any formula."""
     # Searching the bytes of a whole column is much faster than matching each cell, and usually enough.
-    content = bytes(_bytes(text))
+    content = bytes(text_bytes(text))
     if any(sign in content for sign in (b"=", b"+", b"-", b"@", b"\xef\xbc")):
         is_formula = matches(text, _FORMULA_START)
         is_formula[is_formula] = ~matches(text.filter(is_formula), _HARMLESS)
@@ -92,12 +92,3 @@ def _escaped(text: pa.Array) -> pa.Array:
         quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
         text = pc.if_else(matches(text, f"[{_QUOTED_CHARACTERS}]"), quoted, text)
     return text
-
-
-def _bytes(text: pa.Array) -> memoryview:
-    """All of an array's text, end to end."""
-    _, offsets, data = text.buffers()
-    if not len(text) or data is None:
-        return memoryview(b"")
-    ends = np.frombuffer(offsets, np.int32, len(text) + 1, 4 * text.offset)
-    return memoryview(data)[ends[0] : ends[-1]]

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from hullbayes.cli.options import FileOptions, Table
-from hullbayes.cli.printing import counted, tell
+from hullbayes.cli.printing import tell
 from hullbayes.errors import InputError
+from hullbayes.phrases import counted
 
 if TYPE_CHECKING:
     from hullbayes.io.streaming import Tally
@@ -72,7 +73,7 @@ def command(
         not_missing=[*saved.not_missing, *given.not_missing],
     )
     with open_table(table, conventions, features or saved.rule.columns.names) as opened:
-        matched = MatchedColumns(saved.rule.columns, opened, conventions, absent or (), features or ())
+        matched = MatchedColumns(saved.rule, opened, conventions, absent or (), features or ())
         answers = Answers(saved.rule, matched.names, matched.absent, explain, prefix)
         tally = write_predictions(opened, matched, answers, output, threshold=1 - level)
     _summarise(tally, level, explain)

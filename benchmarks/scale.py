@@ -24,7 +24,7 @@ CASES = [(n, *shape) for n in (300, 30_000) for shape in SHAPES]
 CASES += [(3_000_000, 2, 2, "block"), (3_000_000, 8, 2, "scattered")]
 
 
-def table(n, n_columns, n_classes, gaps, seed=0):
+def table(n, n_columns, n_classes, gaps, seed=0, lumpy=False):
     """Overlapping classes, in turn boxes, bells and skewed; `seed` changes the rows, not the classes."""
     classes, rng = np.random.default_rng([n_columns, n_classes]), np.random.default_rng(seed)
     y = rng.integers(n_classes, size=n)
@@ -36,6 +36,8 @@ def table(n, n_columns, n_classes, gaps, seed=0):
         X[y == label] = draw[label % 3](size) @ mixing + classes.normal(size=n_columns) * 1.5 / np.sqrt(
             n_columns
         )
+    if lumpy:  # No class is convex or bell-shaped any more.
+        y = (y + (np.sin(2 * X[:, 0]) > X[:, 1])) % n_classes
     if gaps == "block":
         X[rng.random(n) < 0.3 + 0.1 * (y % 2), -max(1, n_columns // 3) :] = np.nan
     elif gaps == "scattered":
@@ -58,9 +60,9 @@ def fit_and_predict(case):
         yield f"{fitting:.3g} + {seconds(lambda model=model: model.predict_proba(X)):.3g}"
 
 
-def million_rows(gaps):
-    X, y = table(100_000, 3, 2, gaps)
-    queries, truth = table(1_000_000, 3, 2, gaps, seed=1)
+def million_rows(gaps, lumpy):
+    X, y = table(100_000, 3, 2, gaps, lumpy=lumpy)
+    queries, truth = table(1_000_000, 3, 2, gaps, seed=1, lumpy=lumpy)
     peer_time = None
     for name, make in ({"boosting": HistGradientBoostingClassifier} | OURS).items():
         model = make().fit(X, y)
@@ -69,7 +71,7 @@ def million_rows(gaps):
         row = queries[np.isnan(queries).sum(axis=1) == 1][:1]
         single = best_time(lambda model=model, row=row: model.predict_proba(row), 50, time.perf_counter)
         brier = 2 * np.mean((model.predict_proba(queries)[:, 1] - truth) ** 2)
-        yield gaps, name, batch, peer_time / batch, 1000 * single, f"{brier:.4f}"
+        yield gaps + ", lumpy classes" * lumpy, name, batch, peer_time / batch, 1000 * single, f"{brier:.4f}"
 
 
 def growth(make):
@@ -95,7 +97,11 @@ if __name__ == "__main__":
     print_table(
         "A million rows of 3 columns, trained on 100,000 (targets: blend 2, hull 4 times; a row in 1 ms)",
         ["gaps", "model", "seconds", "times boosting", "one row, ms", "Brier score"],
-        (row for gaps in ("block", "scattered") for row in million_rows(gaps)),
+        (
+            row
+            for case in [("block", False), ("scattered", False), ("scattered", True)]
+            for row in million_rows(*case)
+        ),
     )
     print_table(
         "Ten times the rows (target: at most 12), and two cores over one (target: 1.7)",

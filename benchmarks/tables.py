@@ -1,6 +1,5 @@
 """Five-fold Brier scores and times on real tables, whole and with gaps, beside the usual pipelines."""
 
-import time
 import warnings
 
 import numpy as np
@@ -14,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks.measure import best_time, print_table
-from benchmarks.real_tables import MAIN, OTHERS, knock_out, load
+from benchmarks.real_tables import LARGE, MAIN, OTHERS, knock_out, load
 from hullbayes import BayesClassifier, GaussianClassifier
 
 GAPS = ["at random", "by other columns", "by class", "column lost"]
@@ -92,10 +91,19 @@ def accuracy_with_gaps():
     print_table("Brier ratio to the best peer, with gaps (target: below 1)", ["table", *GAPS], rows)
 
 
+def large_tables():
+    """Where boosting has the rows to learn deep interactions."""
+    for name, loader in LARGE.items():
+        X, y, queries, truth = next(splits(*load(loader, most_rows=40_000)))
+        models = BayesClassifier(), HistGradientBoostingClassifier(random_state=0)
+        ours, peer = (brier(model.fit(X, y).predict_proba(queries), truth) for model in models)
+        yield name, f"{len(y):,}", ours, peer, (ours + 0.01) / (peer + 0.01)
+
+
 def speeds(loader):
     def milliseconds(model, gaps=None):
         X, y, queries, _ = next(splits(*load(loader), gaps))
-        return 1000 * best_time(lambda: model.fit(X, y).predict_proba(queries), clock=time.process_time)
+        return 1000 * best_time(lambda: model.fit(X, y).predict_proba(queries))
 
     blend, forest = milliseconds(BayesClassifier()), milliseconds(RandomForestClassifier(200))
     quadratic = QuadraticDiscriminantAnalysis(solver="eigen", shrinkage=0.01)
@@ -114,3 +122,6 @@ if __name__ == "__main__":
     accuracy("Brier score (targets: ratio at most 0.90 overall, and 1.10 on each table)", MAIN)
     accuracy("Brier score on tables that played no part in the design", OTHERS)
     accuracy_with_gaps()
+    print_table(
+        "Brier score on larger tables", ["table", "rows", "ours", "boosting", "ratio"], large_tables()
+    )

@@ -1,17 +1,24 @@
 """A progress bar for long work."""
 
 import sys
-from collections.abc import Iterable
+import threading
+from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 Step = TypeVar("Step")
 
+_BAR = threading.Lock()
 
-def with_progress(steps: Iterable[Step], description: str, total: int | None = None) -> Iterable[Step]:
-    """Pass the steps through, showing a bar on standard error when that is a terminal."""
-    if not sys.stderr.isatty():
-        return steps
-    from rich.console import Console
-    from rich.progress import track
 
-    return track(steps, description, total=total, console=Console(stderr=True), transient=True)
+def with_progress(steps: Iterable[Step], description: str, total: int | None = None) -> Iterator[Step]:
+    """Pass the steps through, showing a bar on standard error when that is a terminal and has none yet."""
+    if not (sys.stderr.isatty() and _BAR.acquire(blocking=False)):
+        yield from steps
+        return
+    try:
+        from rich.console import Console
+        from rich.progress import track
+
+        yield from track(steps, description, total=total, console=Console(stderr=True), transient=True)
+    finally:
+        _BAR.release()

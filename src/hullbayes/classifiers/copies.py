@@ -3,11 +3,13 @@
 import numpy as np
 
 from hullbayes.arrays import FloatArray, IntArray
+from hullbayes.compiled import map_chunks
 from hullbayes.seeds import private_rng
 
 _LEAST_COPIED_SHARE = 0.05
 # Correlated columns coincide more often than independent ones, so chance is given this much room.
 _MARGIN = 5
+_CHUNK_ROWS = 10_000
 
 
 def copied_rows(values: FloatArray, labels: IntArray) -> IntArray | None:
@@ -16,7 +18,9 @@ def copied_rows(values: FloatArray, labels: IntArray) -> IntArray | None:
     A copy predicts its twin perfectly, so a model that held out one without the other would learn to
     trust its memory. Coarse measurements coincide honestly, and are left alone.
     """
-    keys = _fingerprints([*values.T, labels])
+    keys = np.concatenate(
+        map_chunks(lambda rows: _fingerprints([*values[rows].T, labels[rows]]), len(values), _CHUNK_ROWS)
+    )
     n_copies = _n_repeats(keys)
     if n_copies <= _LEAST_COPIED_SHARE * len(keys):
         return None

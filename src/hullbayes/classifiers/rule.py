@@ -93,6 +93,9 @@ class Rule:
 
         def fill(rows: slice) -> None:
             answers[rows] = answer(values[rows])
+            require(
+                not np.isnan(answers[rows]).any(), "The model gives no answer for some rows. Fit it again."
+            )
 
         map_chunks(fill, len(values), max(_CHUNK_CELLS // (len(self.classes) + values.shape[1]), 2000))
         return answers

@@ -17,8 +17,10 @@ from hullbayes.families.elliptical import (
 )
 from hullbayes.storable import register, require, require_shapes
 
-_EM_STEPS = 20
-_MAX_ROWS = 50_000
+_EARLY_STEPS = 18
+_EARLY_ROWS = 6000
+_LATE_STEPS = 4
+_MAX_ROWS = 40_000
 
 
 @register("mixture-densities")
@@ -72,9 +74,14 @@ class GaussianMixture(Family):
     def __post_init__(self) -> None:
         require(self.lumps in range(1, 65), f"lumps must be a whole number from 1 to 64, not {self.lumps!r}.")
 
+    @property
+    def name(self) -> str:
+        return "mixture"
+
     def fit(self, training: TrainingSet) -> MixtureDensities:
-        training = training.subsample(_MAX_ROWS)
-        training = training.rows(training.observes_any)
+        everything = training.subsample(_MAX_ROWS)
+        everything = everything.rows(everything.observes_any)
+        training = everything.subsample(_EARLY_ROWS)
         n_classes, n_columns = training.n_classes, training.values.shape[1]
         pooling = usual_pooling(training)
         whole = fit_moments(training, pooling)
@@ -86,20 +93,19 @@ class GaussianMixture(Family):
             covariances,
             whole.variances,
         )
-        first = training.labels * self.lumps
         shares = self._first_shares(training, whole)
-        for _ in range(_EM_STEPS):
+        for following in [training] * _EARLY_STEPS + [everything] * _LATE_STEPS + [None]:
             lump, row = np.nonzero(shares > 1e-3)
-            moments = next_moments(
-                moments, covariances, training.values[row], first[row] + lump, shares[lump, row]
-            )
+            components = training.labels[row] * self.lumps + lump
+            moments = next_moments(moments, covariances, training.values[row], components, shares[lump, row])
             covariances = moments.covariances(pooling, ridge)
             counts = moments.counts.reshape(n_classes, self.lumps) + 0.1
             weights = counts / counts.sum(axis=1, keepdims=True)
-            distances = Ellipsoids(moments.means, covariances).measure(training.values, first, self.lumps)
-            scores = distances.log_density().T
-            shares = np.exp(scores - scores.max(axis=0)) * weights[training.labels].T
-            shares /= shares.sum(axis=0)
+            if following is not None:
+                training, shares = (
+                    following,
+                    _shares(following, weights, Ellipsoids(moments.means, covariances)),
+                )
         return MixtureDensities(
             weights,
             moments.means.reshape(n_classes, self.lumps, n_columns),
@@ -124,3 +130,11 @@ class GaussianMixture(Family):
             for lump, group in enumerate(groups):
                 shares[lump, group] = 1.0
         return shares
+
+
+def _shares(training: TrainingSet, weights: FloatArray, ellipsoids: Ellipsoids) -> FloatArray:
+    """The (lumps, n) chances that each row came from each lump of its own class."""
+    n_lumps = weights.shape[1]
+    scores = ellipsoids.measure(training.values, training.labels * n_lumps, n_lumps).log_density().T
+    shares = np.exp(scores - scores.max(axis=0)) * weights[training.labels].T
+    return shares / shares.sum(axis=0)

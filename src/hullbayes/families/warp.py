@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from hullbayes.arrays import FloatArray
+from hullbayes.compiled import map_chunks
 from hullbayes.families.base import TrainingSet, column_quantiles
 from hullbayes.storable import register, require
 
@@ -14,6 +15,7 @@ _SHIFTS = np.array([0.02, 0.06, 0.2, 0.6, 2.0, 1000.0])
 _LOG_KNOTS = np.linspace(0, 1, 24)
 _SCORE_LEVELS = ndtr(np.linspace(-2.2, 2.2, 12))
 _BORROWED_ROWS = 10
+_CHUNK_ROWS = 50_000
 
 
 @register("warp")
@@ -33,6 +35,9 @@ class Warp:
         require(np.isfinite(np.concatenate([[0.0], *self.knots, *self.images])), "A warp must be finite.")
 
     def __call__(self, values: FloatArray) -> FloatArray:
+        return np.concatenate(map_chunks(lambda rows: self._apply(values[rows]), len(values), _CHUNK_ROWS))
+
+    def _apply(self, values: FloatArray) -> FloatArray:
         warped = np.empty(values.shape)
         for column, (knots, images) in enumerate(zip(self.knots, self.images, strict=True)):
             warped[:, column] = np.interp(values[:, column], knots, images)

@@ -7,7 +7,7 @@ from math import prod
 import numpy as np
 
 from hullbayes.arrays import IntArray
-from hullbayes.families import Categorical, Family, Location, SoftHull, TrainingSet
+from hullbayes.families import Categorical, Family, GaussianMixture, Location, SoftHull, TrainingSet
 from hullbayes.families.bells import VARIANTS, Bells
 from hullbayes.families.kernel import MOST_CENTRES, Kernel
 from hullbayes.families.logistic import Logistic
@@ -18,6 +18,7 @@ from hullbayes.families.warp import Warp, normal_scores, shifted_logs
 _MOST_HULL_COLUMNS = 5
 # A full covariance costs the cube of the columns, so very wide tables get one set of them.
 _MOST_WARPED_COLUMNS = 200
+_MOST_MIXTURE_COLUMNS = 12
 _MOST_LOCATION_CELLS = 12
 _LEAST_ROWS_PER_CELL = 10
 
@@ -49,7 +50,7 @@ def candidates(training: TrainingSet, seed: int) -> Iterator[Candidate]:
     n_levels, n_rows = np.array(training.n_levels), len(training.labels)
     numeric, categorical = np.flatnonzero(varying & (n_levels == 0)), np.flatnonzero(varying & (n_levels > 0))
     if varying.any():
-        yield Candidate(Trees(seed), np.flatnonzero(varying), ("trees",), 0.25, effort=8)
+        yield Candidate(Trees(seed), np.flatnonzero(varying), ("trees",), 0.25, effort=20)
     if categorical.size:
         yield Candidate(Categorical(), categorical, ("categorical",), 0.7)
     if not numeric.size:
@@ -64,8 +65,11 @@ def candidates(training: TrainingSet, seed: int) -> Iterator[Candidate]:
         yield Candidate(Logistic(), numeric, ("logistic",), 0.04, warp=logs)
     if n_rows <= MOST_CENTRES:
         yield Candidate(Kernel(), numeric, ("kernel",), 0.04, effort=8, warp=logs)
+    elif numeric.size <= _MOST_MIXTURE_COLUMNS:
+        lumps = int(np.clip(n_rows / (training.n_classes * 100 * numeric.size), 2, 12))
+        yield Candidate(GaussianMixture(lumps), numeric, ("mixture",), 0.04, effort=lumps, warp=logs)
     if numeric.size <= _MOST_HULL_COLUMNS:
-        yield Candidate(SoftHull(), numeric, ("hull",), 0.1, effort=4)
+        yield Candidate(SoftHull(own_populations=False), numeric, ("hull",), 0.1, effort=4)
     n_cells = prod(n_levels[categorical].tolist())
     if 1 < n_cells <= min(_MOST_LOCATION_CELLS, n_rows / (training.n_classes * _LEAST_ROWS_PER_CELL)):
         columns = np.flatnonzero(varying)

@@ -20,7 +20,7 @@ def learn_weights(
     """
     weights, curvature = _minimise(scores, labels, log_shares, usual, usual)
     kept, estimates = np.flatnonzero(weights > 0), weights[weights > 0]
-    while len(kept) > 1:
+    while len(kept) > 1 and least_gains.any():
         # Near the minimum the loss is quadratic, which gives the cost of losing each member.
         covariance = np.linalg.inv(curvature[np.ix_(kept, kept)])
         worth = np.sign(estimates) * estimates**2 / (2 * covariance.diagonal()) / (least_gains[kept] + 1e-9)

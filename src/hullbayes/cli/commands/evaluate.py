@@ -36,7 +36,9 @@ def command(
 
         plots.check_plot_path(plot)
         check_output(plot, inputs=[table])
-    data = read_data(table, label, columns, file, extra=[group] if group else [])
+    data = read_data(
+        table, label, columns, file, numeric_only=model.numeric_only, extra=[group] if group else []
+    )
     evaluation = evaluate(
         data.features,
         data.labels,

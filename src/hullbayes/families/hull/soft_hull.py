@@ -23,16 +23,22 @@ BELL = Student(dof=8.0)
 @register("soft-hull")
 @dataclass(frozen=True)
 class SoftHull(Family):
-    """Each class is a mixture of soft-edged convex bodies and a bell, weighted by held-out likelihood."""
+    """Each class is a mixture of soft-edged convex bodies and a bell, weighted by held-out likelihood.
+
+    With `own_populations`, a pattern of gaps gets bodies of its own where that predicts better.
+    """
+
+    own_populations: bool = True
 
     @property
     def name(self) -> str:
         return "hull"
 
     def fit(self, training: TrainingSet) -> Densities:
-        """Fit every class, and give a pattern of gaps bodies of its own where that predicts better."""
         sample = training.subsample(MOST_ROWS)
         pooled, held_out = self._cross_fit(sample, whole=training)
+        if not self.own_populations:
+            return pooled
         return with_own_populations(pooled, held_out, sample, training, self._cross_fit)
 
     def cross_fit(self, training: TrainingSet, folds: IntArray) -> tuple[Densities, FloatArray]:

@@ -12,7 +12,7 @@ from hullbayes.families.trees.kernels import add_tree_chances, grow_tree
 from hullbayes.seeds import private_rng
 from hullbayes.storable import register, require, require_shapes
 
-_MOST_ROWS = 50_000
+_MOST_ROWS = 100_000
 # A few dozen trees cannot show that a class is rarer than this, relative to its share.
 _LEAST_RATIO = 0.003
 
@@ -23,10 +23,12 @@ class TreeDensities(Densities):
     """Each class's density as a multiple of the density of all rows together, which cancels in Bayes' rule.
 
     The nodes of all trees lie end to end, laid out as `kernels` describes, from `roots`. `chances`
-    (nodes, K) are class shares within a node, and `shares` (K,) those of the whole training set.
+    (nodes, K) are class shares within a node, and `shares` (K,) those of the whole training set. A row
+    with gaps follows up to `most_branches` paths through a tree.
     """
 
     n_levels: tuple[int, ...]
+    most_branches: int
     shares: FloatArray
     roots: IntArray
     columns: IntArray
@@ -50,6 +52,7 @@ class TreeDensities(Densities):
         )
         for shares in (self.shares, self.second_shares, self.chances):
             require((shares >= 0) & (shares <= 1), "The trees' shares must lie from 0 to 1.")
+        require(1 <= self.most_branches <= 1024, "The trees follow too many or too few branches.")
         require(self.shares > 0, "The trees' class shares must be positive.")
 
     @property
@@ -78,9 +81,8 @@ class TreeDensities(Densities):
         values, totals = kernel_input(values), np.zeros((len(values), len(self.shares)))
         everyone = np.ones((len(self.roots), len(values)), bool)
         roots = kernel_input(self.roots, np.int64)
-        add_tree_chances(
-            values, is_categorical, roots, everyone if voters is None else voters, *self._nodes, totals
-        )
+        allowed = everyone if voters is None else voters
+        add_tree_chances(values, is_categorical, roots, allowed, self.most_branches, *self._nodes, totals)
         n_voters = len(roots) if voters is None else voters.sum(axis=0)
         ratios = (totals.T / self.shares[:, None] + _LEAST_RATIO * n_voters + 1e-9) / (n_voters + 1e-9)
         return (np.log(ratios) * observes_any(values)).T
@@ -112,8 +114,8 @@ class Trees(Family):
         rng = private_rng(self.seed)
         n_rows, n_columns = training.values.shape
         # Large samples have large leaves, whose shares need less averaging.
-        n_trees = 42 if n_rows < 5000 else 18
-        least_rows = max(1, n_rows // 1000)
+        n_trees, most_branches = (42, 32) if n_rows < 5000 else (18, 4)
+        least_rows = max(1, n_rows // 3000)
         n_tries = round(6 * (1 + np.sqrt(n_columns)))
         # Each row is left out of exactly one tree in three.
         left_out = rng.integers(3, size=(n_trees // 3, 1, n_rows)) == np.arange(3)[:, None]
@@ -138,4 +140,4 @@ class Trees(Family):
             trees.append([array[:n_nodes].copy() for array in nodes])
             roots.append(roots[-1] + n_nodes)
         joined = (np.concatenate(arrays) for arrays in zip(*trees, strict=True))
-        return TreeDensities(training.n_levels, shares, np.array(roots[:-1]), *joined), seen
+        return TreeDensities(training.n_levels, most_branches, shares, np.array(roots[:-1]), *joined), seen

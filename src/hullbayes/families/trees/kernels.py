@@ -11,7 +11,6 @@ from hullbayes.arrays import BoolArray, FloatArray, IntArray
 from hullbayes.compiled import kernel
 
 _BLOCK_ROWS = 128
-_MOST_BRANCHES = 64
 # Imaginary rows with the parent's class shares, added to each node.
 _PRIOR_ROWS = 0.3
 
@@ -134,6 +133,7 @@ def add_tree_chances(
     is_categorical: BoolArray,
     roots: IntArray,
     voters: BoolArray,
+    most_branches: int,
     columns: IntArray,
     children: IntArray,
     thresholds: FloatArray,
@@ -146,9 +146,9 @@ def add_tree_chances(
     At a gap a row takes both branches by their shares. A block of rows descends a level at a time, so
     the processor overlaps their memory reads and never has to predict a side.
     """
-    at_row = np.empty(_BLOCK_ROWS * _MOST_BRANCHES, np.uint64)
-    at_node = np.empty(_BLOCK_ROWS * _MOST_BRANCHES, np.uint64)
-    at_share = np.empty(_BLOCK_ROWS * _MOST_BRANCHES)
+    at_row = np.empty(_BLOCK_ROWS * most_branches, np.uint64)
+    at_node = np.empty(_BLOCK_ROWS * most_branches, np.uint64)
+    at_share = np.empty(_BLOCK_ROWS * most_branches)
     for tree in range(len(roots)):
         for first in range(0, len(values), _BLOCK_ROWS):
             n_walkers = 0
@@ -166,22 +166,21 @@ def add_tree_chances(
                         second = (
                             value == threshold if is_categorical[np.uint64(column)] else value > threshold
                         )
-                    elif column < 0 or share * _MOST_BRANCHES <= 4:
+                    elif column < 0:
                         for label in range(chances.shape[1]):
                             totals[row, label] += share * chances[node, label]
                         continue
                     else:
-                        second = second_shares[node] > 0.5
-                        lesser = share * min(second_shares[node], 1 - second_shares[node])
-                        # No branch gets less than a set share, which bounds their number.
-                        if lesser * _MOST_BRANCHES > 1.001:
-                            at_row[end], at_node[end], at_share[end] = (
-                                row,
-                                children[node] + 1 - second,
-                                lesser,
-                            )
-                            share -= lesser
+                        first_share = share * (1 - second_shares[node])
+                        second = True
+                        # No branch gets less than a set share, which bounds their number. A thinner one
+                        # takes a side by a lot fixed for the node, which evens out over the trees.
+                        if min(first_share, share - first_share) * most_branches > 1.001:
+                            at_row[end], at_node[end], at_share[end] = row, children[node], first_share
+                            share -= first_share
                             end += 1
+                        else:
+                            second = (children[node] * 40503) % 65536 < 65536 * second_shares[node]
                     at_row[n_kept], at_node[n_kept], at_share[n_kept] = row, children[node] + second, share
                     n_kept += 1
                 for added in range(n_walkers, end):

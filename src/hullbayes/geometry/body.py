@@ -4,7 +4,7 @@ from math import lgamma, log
 
 import numpy as np
 
-from hullbayes.arrays import BoolArray, FloatArray
+from hullbayes.arrays import BoolArray, FloatArray, IntArray
 from hullbayes.geometry import polygon
 from hullbayes.geometry.climb import UNROLLED_ROWS, Climber
 from hullbayes.geometry.cloud import Cloud
@@ -101,17 +101,20 @@ class Body:
         return self.mesh.log_volume() + self.frame.log_unit_volume() if self.mesh else None
 
     def contains(self, queries: FloatArray, tolerance: float | None = None) -> BoolArray:
-        frame = self.frame
-        tolerance = frame.tolerance if tolerance is None else tolerance
+        return self._locate(queries, self.frame.tolerance if tolerance is None else tolerance)[0]
+
+    def _locate(self, queries: FloatArray, tolerance: float) -> tuple[BoolArray, IntArray]:
+        """Membership, and for each query the rows of any nearby points that deciding it turned up."""
+        frame, faces = self.frame, np.empty((len(queries), 0), np.int64)
         if self.rank == 0:
-            return frame.on_span(queries)
+            return frame.on_span(queries), faces
         if self._few_edges is not None:
-            return polygon.within(self._few_edges, queries, tolerance)
-        if self._climber:
+            inside = polygon.within(self._few_edges, queries, tolerance)
+        elif self._climber:
             inside = self._climber.climb(queries, 1 + tolerance)[0] <= 1 + tolerance
         else:
-            inside = self._local_cloud.contains(frame.local(queries), tolerance)
-        return inside & frame.on_span(queries) if frame.is_flat else inside
+            inside, faces = self._local_cloud.contains(frame.local(queries), tolerance)
+        return inside & frame.on_span(queries) if frame.is_flat else inside, faces
 
     def project(self, queries: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Distances and nearest points. Whatever the hull contains is its own nearest point."""
@@ -120,14 +123,17 @@ class Body:
             gauges, edges = self._climber.climb(queries)
             return polygon.project(self.points, self.mesh, queries, gauges <= 1 + frame.tolerance, edges)
         distances, nearest = np.zeros(len(queries)), queries.copy()
-        outside = (~self.contains(queries)).nonzero()[0]
+        inside, faces = self._locate(queries, frame.tolerance)
+        outside = (~inside).nonzero()[0]
         if len(outside):
-            distances[outside], nearest[outside] = self._project_by_solver(queries.take(outside, 0))
+            distances[outside], nearest[outside] = self._project_by_solver(
+                queries.take(outside, 0), faces[outside]
+            )
         return distances, nearest
 
-    def _project_by_solver(self, queries: FloatArray) -> tuple[FloatArray, FloatArray]:
+    def _project_by_solver(self, queries: FloatArray, faces: IntArray) -> tuple[FloatArray, FloatArray]:
         offsets = queries - self.frame.origin
         if self.rank == 0:
             return np.hypot.reduce(np.abs(offsets), axis=1), np.tile(self.frame.origin, (len(queries), 1))
-        distances, nearest = self._data_cloud.project(offsets)
+        distances, nearest = self._data_cloud.project(offsets, faces)
         return distances, nearest + self.frame.origin

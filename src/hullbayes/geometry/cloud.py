@@ -34,12 +34,14 @@ class Cloud:
     def chunk_rows(self) -> int:
         return max(1, int(0.03 / self.seconds_per_query))
 
-    def contains(self, queries: FloatArray, tolerance: float) -> BoolArray:
-        return self._run_wolfe(self._in_radii(queries), tolerance / self.radius, DECIDE)[0] == 0
+    def contains(self, queries: FloatArray, tolerance: float) -> tuple[BoolArray, IntArray]:
+        """Whether each query is inside, and the rows (or -1) of some points that lie near it."""
+        faces = np.full(queries.shape, -1)
+        return self._run_wolfe(self._in_radii(queries), tolerance / self.radius, DECIDE, faces)[0] == 0, faces
 
-    def project(self, queries: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """Distances and nearest points."""
-        distances, nearest = self._run_wolfe(self._in_radii(queries), 0.0, PROJECT)
+    def project(self, queries: FloatArray, faces: IntArray) -> tuple[FloatArray, FloatArray]:
+        """Distances and nearest points. The search starts from `faces`, (m, k), as `contains` gives them."""
+        distances, nearest = self._run_wolfe(self._in_radii(queries), 0.0, PROJECT, faces)
         if (far := distances > _FAR / 2).any():
             distances[far] = 0
             return distances * self.radius + far * np.hypot.reduce(queries, axis=1), nearest * self.radius
@@ -53,7 +55,9 @@ class Cloud:
         doubtful, is_clear = (~self._are_furthest_in_own_direction()).nonzero()[0][::-1], True
         for start in range(0, len(doubtful), self.chunk_rows):
             rows = doubtful[start : start + self.chunk_rows].copy()
-            distances, _ = self._run_wolfe(self._points[rows], tolerance / self.radius, PRUNE, rows)
+            distances, _ = self._run_wolfe(
+                self._points[rows], tolerance / self.radius, PRUNE, np.empty((len(rows), 0), np.int64), rows
+            )
             is_clear &= not ((distances > 0) & (distances < 1e4 * tolerance / self.radius)).any()
         return np.asarray(self._points[: self._n_points].any(axis=1)), is_clear
 
@@ -101,12 +105,12 @@ class Cloud:
         return self._points, self._columns, unit, scores, scores.view(np.int32), listed, listed_rows
 
     def _run_wolfe(
-        self, queries: FloatArray, tolerance: float, task: int, own_rows: IntArray = _NO_ROWS
+        self, queries: FloatArray, tolerance: float, task: int, faces: IntArray, own_rows: IntArray = _NO_ROWS
     ) -> tuple[FloatArray, FloatArray]:
         dimension = queries.shape[1]
         most = min(dimension, self._n_points) + 2
         distances, nearest = np.empty(len(queries)), np.zeros(queries.shape)
         members, weights, aims = np.empty(most, np.int64), np.empty(most), np.empty(most)
-        face = members, np.empty((most + 1, dimension)), np.empty((most + 1, most)), weights, aims
-        wolfe(self._scanner(), queries, tolerance, task, own_rows, *face, distances, nearest)
+        scratch = members, np.empty((most + 1, dimension)), np.empty((most + 1, most)), weights, aims
+        wolfe(self._scanner(), queries, tolerance, task, own_rows, faces, *scratch, distances, nearest)
         return distances, nearest

@@ -197,6 +197,7 @@ def wolfe(
     tolerance: float,
     task: int,
     own_rows: IntArray,
+    faces: IntArray,
     members: IntArray,
     vectors: FloatArray,
     coordinates: FloatArray,
@@ -209,6 +210,7 @@ def wolfe(
 
     The first rows of `vectors` are an orthonormal basis of the face, and its last is the residual.
     `coordinates` places the members, and in its last row the query, in that basis about the first member.
+    `faces` receives each query's last members, and when projecting it brings points to try first.
     When only deciding, a distance is 0 inside and merely positive outside.
     """
     points, columns = scanner[0], scanner[1]
@@ -219,7 +221,7 @@ def wolfe(
             if task == PRUNE:
                 points[own_rows[row], axis] = columns[axis, own_rows[row]] = 0.0
         size: Index = np.int64(0)
-        level, bound = -np.inf, 0.0
+        level, bound, n_hints = -np.inf, 0.0, faces.shape[1] if task == PROJECT else 0
         distance = np.sqrt(_dot(vectors, query, vectors, query))
         for _ in range(50 * query + 100):
             if distance <= tolerance or size > dimension:
@@ -227,8 +229,17 @@ def wolfe(
                 break
             # Only a point beyond the query can stop the residual from separating it from the hull.
             beyond = -np.inf if task == PROJECT else _dot(vectors, query, queries, row) - tolerance * distance
-            entering, bound = _furthest(scanner, vectors, query, level, max(level, beyond), bound)
-            if entering < 0 or bound < beyond or size == query:
+            entering = -1
+            while entering < 0 and n_hints > 0:
+                n_hints -= 1
+                hint = faces[row, n_hints]
+                if hint >= 0 and _dot(vectors, query, points, hint) > level + SINGLE_ROUNDING * distance:
+                    entering = hint
+            if entering < 0:
+                entering, bound = _furthest(scanner, vectors, query, level, max(level, beyond), bound)
+                if entering < 0 or bound < beyond:
+                    break
+            if size == query:
                 break
             members[size], weights[size] = entering, 0.0
             if size == 0:
@@ -257,6 +268,8 @@ def wolfe(
                 break
             level = _dot(vectors, query, points, entering) + 1e-14 * distance
         distances[row] = distance if distance > tolerance else 0.0
+        for member in range(min(size, faces.shape[1])):
+            faces[row, member] = members[member]
         for member in range(size if task == PROJECT else 0):
             _add_multiple(nearest, row, weights[member], points, members[member])
         for axis in range(dimension if task == PRUNE and distance > tolerance else 0):

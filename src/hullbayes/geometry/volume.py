@@ -33,7 +33,7 @@ Batch = Callable[[int], tuple[FloatArray, float]]
 
 def usual_se(rank: int) -> float:
     """The standard error to aim for: under 1% up to rank 10, easing to 3% as rays grow dearer."""
-    return min(max(0.008, rank / 1000), 0.03)
+    return min(max(0.006, (rank - 2) / 1000), 0.03)
 
 
 def estimate_log_volume(star: Star, target_se: float, generator: np.random.Generator) -> tuple[float, float]:

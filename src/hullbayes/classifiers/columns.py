@@ -15,15 +15,8 @@ from hullbayes.arrays import BoolArray, FloatArray, IntArray
 from hullbayes.classifiers.copies import copied_rows
 from hullbayes.errors import InputError, suggestion
 from hullbayes.families import TrainingSet
+from hullbayes.limits import MAX_CLASSES, MAX_COVARIANCE_CELLS, MAX_FEATURES, MAX_LEVELS, MAX_MAGNITUDE
 from hullbayes.storable import register, require
-
-MAX_COLUMNS = 1000
-MAX_CLASSES = 500
-# Each class has a covariance matrix, so this bounds classes times columns squared.
-MAX_COVARIANCE_CELLS = 2_000_000
-MAX_LEVELS = 1000
-# Squares of larger values overflow.
-MAX_MAGNITUDE = 1e100
 
 Label = str | int | float | bool
 ColumnKeys = Iterable[str | int] | str | None
@@ -80,7 +73,9 @@ def encode_training(
 ) -> tuple[TrainingSet, Columns, tuple[Label, ...]]:
     """The training set, with the columns and sorted classes that its codes refer to."""
     given_names, cells = _split(X)
-    require(len(cells) <= MAX_COLUMNS, f"X has {len(cells)} columns; the limit is {MAX_COLUMNS}. Use fewer.")
+    require(
+        len(cells) <= MAX_FEATURES, f"X has {len(cells)} columns; the limit is {MAX_FEATURES}. Use fewer."
+    )
     names = given_names or tuple(f"x{position}" for position in range(len(cells)))
     declared = _mask(names, categorical)
     levels = tuple(_find_levels(*column) for column in zip(cells, names, declared, strict=True))

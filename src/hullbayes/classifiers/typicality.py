@@ -16,6 +16,7 @@ from hullbayes.families import TrainingSet
 from hullbayes.families.base import count_observed
 from hullbayes.geometry.patterns import PatternCache, group_by_pattern
 from hullbayes.seeds import private_rng
+from hullbayes.limits import MAX_MAGNITUDE
 from hullbayes.storable import register, require, require_shapes
 
 _ROWS_PER_CLASS = 2000
@@ -50,7 +51,8 @@ class Typicality:
         require((self.folds >= 0) & (self.folds < _FOLDS), "A reference fold is out of range.")
         require((self.labels >= 0) & (self.labels < self.n_classes), "A reference label is out of range.")
         require(
-            min(self.n_levels) >= 0 and not (np.abs(self.values) > 1e100).any(), "A reference row is invalid."
+            min(self.n_levels) >= 0 and not (np.abs(self.values) > MAX_MAGNITUDE).any(),
+            "A reference row is invalid.",
         )
         for column in np.flatnonzero(self.n_levels):
             codes = self.values[:, column]

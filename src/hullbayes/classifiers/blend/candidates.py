@@ -50,7 +50,7 @@ def candidates(training: TrainingSet, seed: int) -> Iterator[Candidate]:
     n_levels, n_rows = np.array(training.n_levels), len(training.labels)
     numeric, categorical = np.flatnonzero(varying & (n_levels == 0)), np.flatnonzero(varying & (n_levels > 0))
     if varying.any():
-        yield Candidate(Trees(seed), np.flatnonzero(varying), ("trees",), 0.25, effort=20)
+        yield Candidate(Trees(seed), np.flatnonzero(varying), ("trees",), 0.25, effort=40)
     if categorical.size:
         yield Candidate(Categorical(), categorical, ("categorical",), 0.7)
     if not numeric.size:

@@ -1,8 +1,6 @@
 """Learning the blend's weights from held-out scores."""
 
 import numpy as np
-from scipy.linalg import solve_triangular
-from scipy.optimize import nnls
 
 from hullbayes.arrays import FloatArray, IntArray
 
@@ -39,6 +37,8 @@ def _minimise(
     scores: FloatArray, labels: IntArray, log_shares: FloatArray, usual: FloatArray, weights: FloatArray
 ) -> tuple[FloatArray, FloatArray]:
     """Newton's method within the non-negative orthant. Returns the weights and the Hessian there."""
+    from scipy.optimize import nnls  # Slow to import, and predicting never needs it.
+
     n_members, n_classes, n_rows = scores.shape
     # Measured from the true class, the loss is a plain log-sum-exp.
     margins = scores - scores[:, labels, np.arange(n_rows)][:, None]
@@ -60,9 +60,7 @@ def _minimise(
             weighted.reshape(n_members, -1) @ flat.T - expected @ expected.T + _PENALTY * np.eye(n_members)
         )
         root = np.linalg.cholesky(hessian)
-        target = nnls(
-            root.T, root.T @ weights - solve_triangular(root, gradient, lower=True), maxiter=10_000
-        )[0]
+        target = nnls(root.T, root.T @ weights - np.linalg.solve(root, gradient), maxiter=10_000)[0]
         for _ in range(20):
             new_loss, chances = loss_and_chances(target)
             if new_loss <= loss:

@@ -7,8 +7,8 @@ import numpy as np
 
 from hullbayes.arrays import BoolArray, FloatArray, IntArray
 from hullbayes.compiled import kernel_input
-from hullbayes.families.base import Densities, Family, TrainingSet, observes_any
-from hullbayes.families.trees.kernels import add_tree_chances, grow_tree
+from hullbayes.families.base import Densities, Family, TrainingSet, count_observed
+from hullbayes.families.trees.kernels import MOST_PATHS, add_tree_chances, grow_tree, pack_links
 from hullbayes.seeds import private_rng
 from hullbayes.storable import register, require, require_shapes
 
@@ -24,11 +24,11 @@ class TreeDensities(Densities):
 
     The nodes of all trees lie end to end, laid out as `kernels` describes, from `roots`. `chances`
     (nodes, K) are class shares within a node, and `shares` (K,) those of the whole training set. A row
-    with gaps follows up to `most_branches` paths through a tree.
+    with gaps is averaged over `gap_paths` random paths through each tree.
     """
 
     n_levels: tuple[int, ...]
-    most_branches: int
+    gap_paths: int
     shares: FloatArray
     roots: IntArray
     columns: IntArray
@@ -44,6 +44,7 @@ class TreeDensities(Densities):
         require(
             all(array.dtype == np.int64 for array in (self.roots, self.columns, self.children))
             and axes["trees"] > 0
+            and len(self.n_levels) > 0
             and ((self.roots >= 0) & (self.roots < axes["nodes"])).all()
             and (self.columns < len(self.n_levels)).all()
             # Children lie after their parent, so every walk ends.
@@ -52,7 +53,7 @@ class TreeDensities(Densities):
         )
         for shares in (self.shares, self.second_shares, self.chances):
             require((shares >= 0) & (shares <= 1), "The trees' shares must lie from 0 to 1.")
-        require(1 <= self.most_branches <= 1024, "The trees follow too many or too few branches.")
+        require(1 <= self.gap_paths <= MOST_PATHS, "The trees follow too many or too few paths.")
         require(self.shares > 0, "The trees' class shares must be positive.")
 
     @property
@@ -60,14 +61,9 @@ class TreeDensities(Densities):
         return len(self.shares), len(self.n_levels)
 
     @cached_property
-    def _nodes(self) -> tuple[IntArray, IntArray, FloatArray, FloatArray, FloatArray]:
-        return (
-            kernel_input(self.columns, np.int64),
-            kernel_input(self.children, np.int64),
-            kernel_input(self.thresholds),
-            kernel_input(self.second_shares),
-            kernel_input(self.chances),
-        )
+    def _nodes(self) -> tuple[IntArray, FloatArray, FloatArray]:
+        links = pack_links(self.columns, self.children, self.second_shares, np.array(self.n_levels) > 0)
+        return links, np.where(self.columns < 0, np.inf, self.thresholds), kernel_input(self.chances)
 
     def log_density(self, values: FloatArray) -> FloatArray:
         return self.log_density_from(values, None)
@@ -75,17 +71,15 @@ class TreeDensities(Densities):
     def log_density_from(self, values: FloatArray, voters: BoolArray | None) -> FloatArray:
         """`log_density` from only those trees that `voters` (trees, n) allows for each row."""
         require(values.shape[1] == len(self.n_levels), "The rows and the model differ in their columns.")
-        is_categorical = np.array(self.n_levels) > 0
-        if is_categorical.any():
-            values = np.where(is_categorical & (values >= self.n_levels), np.nan, values)
-        values, totals = kernel_input(values), np.zeros((len(values), len(self.shares)))
-        everyone = np.ones((len(self.roots), len(values)), bool)
-        roots = kernel_input(self.roots, np.int64)
-        allowed = everyone if voters is None else voters
-        add_tree_chances(values, is_categorical, roots, allowed, self.most_branches, *self._nodes, totals)
-        n_voters = len(roots) if voters is None else voters.sum(axis=0)
-        ratios = (totals.T / self.shares[:, None] + _LEAST_RATIO * n_voters + 1e-9) / (n_voters + 1e-9)
-        return (np.log(ratios) * observes_any(values)).T
+        if any(self.n_levels):
+            values = np.where(values >= np.array([n or np.inf for n in self.n_levels]), np.nan, values)
+        n_observed = count_observed(values)
+        n_paths = np.where(n_observed == values.shape[1], 1, self.gap_paths) * (n_observed > 0)
+        roots, totals = kernel_input(self.roots, np.int64), np.zeros((len(values), len(self.shares)))
+        allowed = np.ones((len(roots), len(values)), bool) if voters is None else voters
+        add_tree_chances(kernel_input(values), n_paths, roots, allowed, *self._nodes, totals)
+        n_votes = n_paths * (len(roots) if voters is None else voters.sum(axis=0))
+        return np.log((totals.T / self.shares[:, None] + _LEAST_RATIO * n_votes + 1e-9) / (n_votes + 1e-9)).T
 
 
 @register("trees")
@@ -114,7 +108,7 @@ class Trees(Family):
         rng = private_rng(self.seed)
         n_rows, n_columns = training.values.shape
         # Large samples have large leaves, whose shares need less averaging.
-        n_trees, most_branches = (42, 32) if n_rows < 5000 else (18, 4)
+        n_trees, gap_paths = (42, 12) if n_rows < 5000 else (18, 3)
         least_rows = max(1, n_rows // 3000)
         n_tries = round(6 * (1 + np.sqrt(n_columns)))
         # Each row is left out of exactly one tree in three.
@@ -140,4 +134,4 @@ class Trees(Family):
             trees.append([array[:n_nodes].copy() for array in nodes])
             roots.append(roots[-1] + n_nodes)
         joined = (np.concatenate(arrays) for arrays in zip(*trees, strict=True))
-        return TreeDensities(training.n_levels, most_branches, shares, np.array(roots[:-1]), *joined), seen
+        return TreeDensities(training.n_levels, gap_paths, shares, np.array(roots[:-1]), *joined), seen

@@ -10,7 +10,9 @@ import numpy as np
 from hullbayes.arrays import BoolArray, FloatArray, IntArray
 from hullbayes.compiled import kernel
 
-_BLOCK_ROWS = 128
+MOST_PATHS = 64
+_BLOCK_ROWS = 256
+_COLUMN_BITS, _CATEGORICAL_BIT, _LOT_BITS = 2**15 - 1, 2**15, 2**16 - 1
 # Imaginary rows with the parent's class shares, added to each node.
 _PRIOR_ROWS = 0.3
 
@@ -127,64 +129,65 @@ def grow_tree(
     return n_nodes
 
 
+def pack_links(
+    columns: IntArray, children: IntArray, second_shares: FloatArray, is_categorical: BoolArray
+) -> IntArray:
+    """One word per node, so that a step reads little: child, share, kind and column."""
+    splits = columns >= 0
+    columns = columns * splits & _COLUMN_BITS
+    shares = (second_shares * _LOT_BITS).astype(np.int64)
+    links = children << 32 | shares << 16 | is_categorical[columns] * _CATEGORICAL_BIT | columns
+    return np.where(splits, links, np.arange(len(links)) << 32)
+
+
 @kernel
 def add_tree_chances(
     values: FloatArray,
-    is_categorical: BoolArray,
+    n_paths: IntArray,
     roots: IntArray,
     voters: BoolArray,
-    most_branches: int,
-    columns: IntArray,
-    children: IntArray,
+    links: IntArray,
     thresholds: FloatArray,
-    second_shares: FloatArray,
     chances: FloatArray,
     totals: FloatArray,
 ) -> None:
-    """Add to each row's `totals` the class chances from those trees that `voters` (trees, n) allows it.
+    """Add to each row's `totals` the class chances at the ends of its `n_paths` through each tree.
 
-    At a gap a row takes both branches by their shares. A block of rows descends a level at a time, so
-    the processor overlaps their memory reads and never has to predict a side.
+    `voters` (trees, n) says which trees count for which rows. At a gap, each path draws its side by the
+    node's shares; the lots depend only on the node and the path's number, so a row's answer is fixed.
+    Many paths descend a level at a time, so the processor overlaps their reads. A leaf
+    links to itself and has an infinite threshold, so finished paths are only cleared away now and then.
     """
-    at_row = np.empty(_BLOCK_ROWS * most_branches, np.uint64)
-    at_node = np.empty(_BLOCK_ROWS * most_branches, np.uint64)
-    at_share = np.empty(_BLOCK_ROWS * most_branches)
+    # A walker is one word: its node, whether it has stopped, its row within the block, and its path's number.
+    walkers = np.empty(_BLOCK_ROWS * MOST_PATHS + 1, np.int64)
+    arrived = np.empty(_BLOCK_ROWS * MOST_PATHS + 1, np.int64)
     for tree in range(len(roots)):
         for first in range(0, len(values), _BLOCK_ROWS):
-            n_walkers = 0
-            for start in range(first, min(first + _BLOCK_ROWS, len(values))):
-                at_row[n_walkers], at_node[n_walkers], at_share[n_walkers] = start, roots[tree], 1.0
-                n_walkers += voters[tree, start]
+            n_walkers, n_arrived = 0, 0
+            for row in range(first, min(first + _BLOCK_ROWS, len(values))):
+                for path in range(n_paths[row] * voters[tree, row]):
+                    walkers[np.uint64(n_walkers)] = roots[tree] << 32 | (row - first) << 8 | path
+                    n_walkers += 1
             while n_walkers:
-                n_kept, end = 0, n_walkers
-                for walker in range(n_walkers):
-                    row, node, share = at_row[walker], at_node[walker], at_share[walker]
-                    column = columns[node]
-                    value = values[row, np.uint64(column)] if column >= 0 else np.nan
-                    if value == value:
-                        threshold = thresholds[node]
-                        second = (
-                            value == threshold if is_categorical[np.uint64(column)] else value > threshold
-                        )
-                    elif column < 0:
-                        for label in range(chances.shape[1]):
-                            totals[row, label] += share * chances[node, label]
-                        continue
-                    else:
-                        first_share = share * (1 - second_shares[node])
-                        second = True
-                        # No branch gets less than a set share, which bounds their number. A thinner one
-                        # takes a side by a lot fixed for the node, which evens out over the trees.
-                        if min(first_share, share - first_share) * most_branches > 1.001:
-                            at_row[end], at_node[end], at_share[end] = row, children[node], first_share
-                            share -= first_share
-                            end += 1
-                        else:
-                            second = (children[node] * 40503) % 65536 < 65536 * second_shares[node]
-                    at_row[n_kept], at_node[n_kept], at_share[n_kept] = row, children[node] + second, share
-                    n_kept += 1
-                for added in range(n_walkers, end):
-                    at_row[n_kept], at_node[n_kept] = at_row[added], at_node[added]
-                    at_share[n_kept] = at_share[added]
-                    n_kept += 1
+                for _ in range(4):
+                    for place in range(np.uint64(n_walkers)):
+                        walker = walkers[place]
+                        node = walker >> 32
+                        link, threshold = links[np.uint64(node)], thresholds[np.uint64(node)]
+                        value = values[np.uint64(first + (walker >> 8 & 255)), np.uint64(link & _COLUMN_BITS)]
+                        second = value == threshold if link & _CATEGORICAL_BIT else value > threshold
+                        lot = (node * 40503 + (walker & 255) * (2 * node + 1) * 25033) & _LOT_BITS
+                        second |= (value != value) & (lot < (link >> 16 & _LOT_BITS))
+                        child = (link >> 32) + second
+                        walkers[place] = child << 32 | (child == node) << 16 | (walker & 65535)
+                n_kept = 0
+                for place in range(np.uint64(n_walkers)):
+                    walker = walkers[place]
+                    walkers[np.uint64(n_kept)] = arrived[np.uint64(n_arrived)] = walker
+                    n_arrived += walker >> 16 & 1
+                    n_kept += 1 - (walker >> 16 & 1)
                 n_walkers = n_kept
+            for place in range(np.uint64(n_arrived)):
+                leaf, own = np.uint64(arrived[place] >> 32), np.uint64(first + (arrived[place] >> 8 & 255))
+                for label in range(chances.shape[1]):
+                    totals[own, label] += chances[leaf, label]

@@ -21,6 +21,7 @@ _PILOT_RAYS = 192
 _PILOT_BALLS = 24
 _FEWEST_VALUES = 100  # Stopping sooner favours samples that have missed the upper tail.
 _FEWEST_TO_REGRESS = 1000  # The controls have long tails too.
+_RARE_BALLS = 1.2  # Widens the error bar for balls that reach a sharp tip, which most samples lack.
 # Paths are measured in radii of the body.
 _STRIDE = 0.05
 _SHORTEST_PATH = 3.0
@@ -51,7 +52,8 @@ def estimate_log_volume(star: Star, target_se: float, generator: np.random.Gener
     pilot, seconds = cast(_PILOT_RAYS)
     if pilot[:, 0].std() <= _WIDEST_PLAIN_SPREAD:
         return _mean_to_target(cast, pilot, seconds, target_se)
-    return _mean_to_target(roll, *roll(_PILOT_BALLS), target_se)
+    log_volume, se = _mean_to_target(roll, *roll(_PILOT_BALLS), target_se / _RARE_BALLS)
+    return log_volume, se * _RARE_BALLS
 
 
 def draw(star: Star, n_draws: int, generator: np.random.Generator) -> FloatArray:

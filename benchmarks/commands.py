@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import pickle
 import subprocess
 import sys
 import tempfile
@@ -11,13 +10,23 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.ensemble import HistGradientBoostingClassifier
+import pyarrow as pa
+import pyarrow.csv
 
 from benchmarks.measure import print_table
+from benchmarks.scale import table as scaled_table
 from hullbayes.datasets import penguins_path
 
 HULLBAYES = [sys.executable, "-m", "hullbayes.cli"]
-PEER_SCRIPT = """
+PEER_FIT = """
+import pickle, sys
+import pandas as pd
+from sklearn.ensemble import HistGradientBoostingClassifier
+table = pd.read_csv(sys.argv[1])
+model = HistGradientBoostingClassifier(random_state=0).fit(table.drop(columns="kind"), table.kind)
+pickle.dump(model, open(sys.argv[2], "wb"))
+"""
+PEER_PREDICT = """
 import pickle, sys
 import pandas as pd
 model = pickle.load(open(sys.argv[1], "rb"))
@@ -34,6 +43,14 @@ subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
 usage = resource.getrusage(resource.RUSAGE_CHILDREN)
 print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
 """
+SIZES = [
+    (300, 2, 2, "none"),
+    (300, 30, 20, "scattered"),
+    (30_000, 2, 20, "block"),
+    (30_000, 8, 2, "none"),
+    (30_000, 30, 2, "scattered"),
+    (3_000_000, 2, 2, "block"),
+]
 
 
 def run(*command, threads=1):
@@ -69,12 +86,10 @@ def start_up():
 
 
 def million_rows():
-    training = measurements(100_000, seed=0)
-    training.to_csv("training.csv", index=False)
+    measurements(100_000, seed=0).to_csv("training.csv", index=False)
     measurements(1_000_000, seed=1).drop(columns="kind").to_csv("million.csv", index_label="id")
-    peer = HistGradientBoostingClassifier(random_state=0).fit(training.drop(columns="kind"), training.kind)
-    Path("peer.pickle").write_bytes(pickle.dumps(peer))
-    peer_usage = run(sys.executable, "-c", PEER_SCRIPT, "peer.pickle", "million.csv", "out.csv")
+    run(sys.executable, "-c", PEER_FIT, "training.csv", "peer.pickle")
+    peer_usage = run(sys.executable, "-c", PEER_PREDICT, "peer.pickle", "million.csv", "out.csv")
     yield "pandas + HistGradientBoosting", *peer_usage, 1.0, "-"
     for model in ["auto", "hull", "gaussian"]:
         run(*HULLBAYES, "fit", "training.csv", "--label", "kind", "--model", model, "-o", f"{model}.hb")
@@ -82,6 +97,20 @@ def million_rows():
         yield f"hullbayes predict, {model}", *usage, peer_usage[1] / usage[1], 2.0
     usage = run(*HULLBAYES, "predict", "auto.hb", "million.csv", "-o", "out.csv", threads=2)
     yield "hullbayes predict, auto, 2 threads", *usage, "-", "-"
+
+
+def sizes(cases=SIZES):
+    for case in cases:
+        X, y = scaled_table(*case)
+        columns = {f"x{at}": pa.array(values.round(4), from_pandas=True) for at, values in enumerate(X.T)}
+        pyarrow.csv.write_csv(pa.table(columns | {"kind": np.char.add("c", y.astype(str))}), "sized.csv")
+        usages = [
+            run(*HULLBAYES, "fit", "sized.csv", "--label", "kind", "-o", "sized.hb"),
+            run(sys.executable, "-c", PEER_FIT, "sized.csv", "sized.pickle"),
+            run(*HULLBAYES, "predict", "sized.hb", "sized.csv", "-o", "out.csv"),
+            run(sys.executable, "-c", PEER_PREDICT, "sized.pickle", "sized.csv", "out.csv"),
+        ]
+        yield f"{case[0]:,}", *case[1:], *(f"{cpu:.2f} ({memory:.0f})" for _, cpu, memory in usages)
 
 
 def ten_million_rows():
@@ -97,4 +126,7 @@ if __name__ == "__main__":
         print_table("Whole commands, warm", ["command", *usage, "target, s"], start_up())
         title = "Predicting a million-row CSV with a model of 100,000 rows, one thread"
         print_table(title, ["process", *usage, "times as fast (CPU)", "target"], million_rows())
+        title = "The blend beside pandas + HistGradientBoosting, one thread: CPU seconds (peak MB)"
+        header = ["rows", "columns", "classes", "gaps", "fit", "peer's fit", "predict", "peer's predict"]
+        print_table(title, header, sizes())
         print_table("Predicting ten million rows", ["model", *usage, "target, MB"], ten_million_rows())

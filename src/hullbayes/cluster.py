@@ -18,7 +18,7 @@ from hullbayes.errors import InputError, suggestion
 from hullbayes.geometry import Hull
 from hullbayes.io.answers import Answers
 from hullbayes.ranges import Projection, Ranges
-from hullbayes.ranges.geography import check_degrees, locate_degrees
+from hullbayes.ranges.geography import check_degrees, locate_degrees, to_degrees
 from hullbayes.ranges.rows import find_gaps, read_measurements, rows_by_label
 from hullbayes.storable import require
 
@@ -85,8 +85,10 @@ def measure_ranges(
     *,
     columns: Sequence[str] | None = None,
     lonlat: bool | None = None,
+    crs: Any = None,
 ) -> Ranges:
     """Like `hullbayes.ranges.measure_ranges` at 100 percent, with only vertices leaving the workers."""
+    require(crs is None or lonlat is None, "Give either the coordinate system (crs) or lonlat, not both.")
     frame, names = _measured(table, groups, columns)
     first_rows = (
         frame.partitions[0]
@@ -95,9 +97,13 @@ def measure_ranges(
         .to_numpy(np.float64, na_value=np.nan)
     )
     projection = None
-    if place := locate_degrees(first_rows, names, lonlat):
+    if place := locate_degrees(first_rows, names, lonlat if crs is None else True):
         degrees = [names[column] for column in place]
         names = (*degrees, *(name for name in names if name not in degrees))
+        if crs is not None:
+            to_degrees(first_rows[:, place], crs)  # Refuses an unknown system before any work starts.
+            floats = frame.astype(dict.fromkeys(degrees, np.float64))
+            frame = floats.map_partitions(_in_degrees, degrees, crs, meta=floats._meta)
         sample = partial(
             _sample_degrees, names=degrees, n_rows=1 + _ROWS_TO_CENTRE_A_MAP // frame.npartitions
         )
@@ -160,6 +166,11 @@ def _measured(
     _require_columns(frame, [*names, *labels])
     read_measurements(frame._meta_nonempty, None, names)  # Refuses text columns before any work starts.
     return frame[[*names, *labels]], names
+
+
+def _in_degrees(part: pd.DataFrame, names: list[str], crs: Any) -> pd.DataFrame:
+    degrees = to_degrees(part[names].to_numpy(), crs)
+    return part.assign(**dict(zip(names, degrees.T, strict=True)))
 
 
 def _sample_degrees(part: pd.DataFrame, names: Sequence[str], n_rows: int) -> FloatArray:

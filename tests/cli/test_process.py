@@ -32,15 +32,15 @@ def files(tmp_path_factory):
 def imported_by(*arguments):
     command = [sys.executable, "-X", "importtime", *COMMAND[1:], *arguments]
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    return {line.split("|")[-1].strip().split(".")[0] for line in log.splitlines()}
+    return {line.split("|")[-1].strip() for line in log.splitlines()}
 
 
 def test_help_loads_no_numerical_library():
     assert not imported_by("fit", "--help") & {"numpy", "pyarrow", "numba", "sklearn", "matplotlib"}
 
 
-def test_predicting_does_not_load_scikit_learn(files):
-    assert "sklearn" not in imported_by("predict", files[0], penguins_path())
+def test_predicting_loads_neither_scikit_learn_nor_pandas(files):
+    assert not imported_by("predict", files[0], penguins_path()) & {"sklearn", "pandas.core"}
 
 
 def test_standard_input_and_an_ascii_locale(files):
@@ -117,3 +117,11 @@ def test_a_table_past_a_limit_is_refused_under_caps_on_memory_and_time(tmp_path,
     done = subprocess.run([*COMMAND, *arguments], preexec_fn=cap, env=one_thread, text=True, **PIPES)
     assert done.returncode == 2
     assert "limit" in done.stderr
+
+
+def test_nanosecond_times_in_parquet_need_no_pandas(files, tmp_path):
+    frame = pd.read_csv(penguins_path())
+    frame.insert(0, "seen", pd.Timestamp("2024-01-01 10:00:00.123456789"))
+    frame.to_parquet(tmp_path / "timed.parquet")
+    done = subprocess.run([*COMMAND, "predict", files[0], tmp_path / "timed.parquet"], check=True, **PIPES)
+    assert done.stdout.splitlines()[1].startswith(b"2024-01-01 10:00:00.123456789,Adelie")

@@ -1,5 +1,6 @@
 """Dask gives what one process gives, on a real cluster of worker processes."""
 
+import contextlib
 import os
 import time
 
@@ -8,7 +9,7 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, WorkerPlugin
 
 from hullbayes import BayesClassifier, GaussianClassifier, Hull, InputError, cluster, evaluate
 from hullbayes.datasets import penguins_path
@@ -113,6 +114,15 @@ def test_degrees_across_the_date_line_share_one_projection():
     assert_same_ranges(found, measure_ranges(fixes, "animal"))
 
 
+def test_eastings_and_northings_take_a_coordinate_system():
+    rng = np.random.default_rng(0)
+    metres = rng.normal([400_000, 5_000_000], 3000, (300, 2)).astype(int)
+    fixes = pd.DataFrame(metres, columns=["east", "north"]).assign(animal=np.arange(300) % 2)
+    found = cluster.measure_ranges(partitioned(fixes), "animal", crs="EPSG:32631")
+    assert found.unit == "km²"
+    assert_same_ranges(found, measure_ranges(fixes, "animal", crs="EPSG:32631"))
+
+
 def on_the_cluster(client, work):
     """The result of `work` under joblib's Dask backend, having checked that workers took part."""
 
@@ -160,3 +170,29 @@ def test_a_worker_that_dies_mid_run_changes_nothing(client, model, tmp_path):
     assert_same_ranges(found, measure_ranges(PENGUINS, "species", columns=MEASUREMENTS))
     assert {path.name for path in tmp_path.iterdir()} == {"predict", "ranges"}
     client.wait_for_workers(2)
+
+
+@pytest.mark.parametrize("job", ["evaluate", "plan"])
+def test_a_worker_that_dies_under_joblib_changes_nothing(client, tmp_path, job):
+    marker = tmp_path / "died"
+
+    class DieOnce(WorkerPlugin):
+        def transition(self, key, start, finish, **_):
+            if finish == "executing":
+                with contextlib.suppress(FileExistsError):
+                    marker.touch(exist_ok=False)
+                    os._exit(1)
+
+    def work():
+        X, y = PENGUINS[MEASUREMENTS], PENGUINS.species
+        if job == "evaluate":
+            return evaluate(X, y, GaussianClassifier(), compare=False).probabilities
+        return expected_regret(Scenario.from_pilot(X, y), Separate(20, 20, 20), method="exact").value
+
+    client.register_plugin(DieOnce(), name="die-once")
+    with joblib.parallel_config(backend="dask", n_jobs=-1):
+        found = work()
+    client.wait_for_workers(2)
+    client.unregister_worker_plugin("die-once")
+    assert marker.exists()
+    np.testing.assert_allclose(found, work(), atol=1e-12)

@@ -97,3 +97,12 @@ def test_an_input_is_not_overwritten_under_another_name(tmp_path, alias):
     alias(source, tmp_path / "out.csv")
     with pytest.raises(InputError, match="overwrite an input"), atomic_output(tmp_path / "out.csv", [source]):
         pass
+
+
+@pytest.mark.parametrize(
+    ("cell", "written"), [("-2.5", "-2.5"), ("-2-5", "'-2-5"), ("-A1", "'-A1"), ("=2", "'=2")]
+)
+def test_one_formula_among_negative_numbers_is_escaped(tmp_path, cell, written):
+    with open_writer(tmp_path / "out.csv", ["x"]) as writer:
+        writer.write(writer.prepare([pa.array(["-1.5", "3", cell])]))
+    assert (tmp_path / "out.csv").read_text().split() == ["x", "-1.5", "3", written]

@@ -167,7 +167,7 @@ class CellRule:
     def refuse_summary_row(self, block: Block, categories: Iterable[str] = ()) -> None:
         """Refuse a last row that starts with a word such as Total, unless that is one of the `categories`."""
         for position, column in enumerate(block.columns if len(block) else ()):
-            last = str(column[-1].as_py() or "").strip()
+            last = (as_text(column[-1:])[0].as_py() or "").strip()
             if not last:
                 continue
             if _SUMMARY.fullmatch(last) and loose(last) not in map(loose, categories):
@@ -183,7 +183,7 @@ class CellRule:
     def refuse(self, block: Block, position: int, bad: BoolArray, problem: str) -> NoReturn:
         """Raise an error about the first of the bad cells."""
         first, others = int(bad.argmax()), int(bad.sum()) - 1
-        value = str(block.columns[position][first].as_py()).strip()
+        value = as_text(block.columns[position].slice(first, 1))[0].as_py().strip()
         raise InputError(
             f"{self.table.name}, row {block.row_numbers[first]}, column {self.table.names[position]!r}: "
             f"{value[:60]!r} {problem}"

@@ -134,7 +134,9 @@ class _Splitter:
             return None
         columns = [column.combine_chunks() for column in table.columns]
         longest = [pc.max(pc.binary_length(column)).as_py() or 0 for column in columns]
-        n_lines = np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")) + (not data.endswith(b"\n"))
+        n_lines = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))) + (
+            not data.endswith(b"\n")
+        )
         if table.num_rows != n_lines or max(longest) > MAX_CELL_CHARACTERS or any(longest[self.width :]):
             return None
         self.rows_read += n_lines

@@ -139,9 +139,8 @@ class Table:
 
     def read_all(self) -> Block:
         """Every row that is not empty."""
-        blocks = [
-            block.without_empty_rows() for block in with_progress(self.blocks, "Reading", self.n_blocks)
-        ]
+        read = self.blocks if self.n_blocks == 1 else with_progress(self.blocks, "Reading", self.n_blocks)
+        blocks = [block.without_empty_rows() for block in read]
         if not sum(map(len, blocks)):
             raise InputError(f"{self.name} has a header but no rows below it.")
         return Block.joined(blocks)

@@ -83,7 +83,8 @@ def _escaped(text: pa.Array) -> pa.Array:
     """Cells as CSV fields: quoted where they must be, and with an apostrophe before any formula."""
     # Searching the bytes of a whole column is much faster than matching each cell, and usually enough.
     content = bytes(text_bytes(text))
-    if any(sign in content for sign in (b"=", b"+", b"-", b"@", b"\xef\xbc")):
+    has_signs = any(sign in content for sign in (b"=", b"+", b"-", b"@", b"\xef\xbc"))
+    if has_signs and not _are_plain_numbers(text, content):
         is_formula = matches(text, _FORMULA_START)
         is_formula[is_formula] = ~matches(text.filter(is_formula), _HARMLESS)
         if is_formula.any():
@@ -92,3 +93,9 @@ def _escaped(text: pa.Array) -> pa.Array:
         quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
         text = pc.if_else(matches(text, f"[{_QUOTED_CHARACTERS}]"), quoted, text)
     return text
+
+
+def _are_plain_numbers(text: pa.Array, content: bytes) -> bool:
+    """Whether the cells hold only digits and points, after a minus sign at most."""
+    signs = content.translate(None, b"0123456789.")
+    return bool(len(signs) == pc.sum(pc.starts_with(text, "-")).as_py())

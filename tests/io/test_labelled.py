@@ -47,6 +47,7 @@ def test_the_raw_penguins_keep_every_row_and_only_real_features():
         ("patientID", RNG.integers(1000, 1020, N), "identifier"),
         ("Ring no.", RNG.choice(10**5, N, replace=False), "identifier"),
         ("k", [f"{n:05}" for n in RNG.integers(0, 9000, N)], "leading zeros"),
+        ("subject", ["207a", *np.arange(N - 1) // 3 * 2], "identifier"),
         ("childid", np.arange(N) // 4 * 7, "identifier"),
         ("zip code", 90210 + np.arange(N) % 9 * 3, "identifier"),
         ("account", 4 * 10**9 + np.arange(N) * 7_654_321 % 10**8, "identifier"),
@@ -197,7 +198,7 @@ def test_a_word_that_may_mean_a_gap_is_kept_aloud(read):
 
 
 def test_counts_with_an_open_band_are_categories_but_one_slip_is_an_error(read):
-    assert read(table(children=["0", "1", "2", "3+"] * 15)).categorical == ["children"]
+    assert read(table(children=["no answer", "0", "1", "2", "3+"] * 12)).categorical == ["children"]
     with pytest.raises(InputError, match="not a number"):
         read(table(children=["3+", *np.arange(N - 1) % 4]))
 

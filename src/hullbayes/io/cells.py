@@ -289,9 +289,9 @@ def _clean_numbers(column: pa.Array) -> tuple[pa.Array, FloatArray] | None:
 
 def _are_bands(values: pa.Array, counts: IntArray) -> bool:
     """Whether these are a few whole numbers and ranges, such as 0, 1, 2 and 3+, used too often for slips."""
-    is_band = matches(values, _BAND)
-    are_few = len(values) <= _MOST_BANDS and (is_band | matches(values, r"^\d+$")).all()
-    return bool(are_few and counts[is_band].sum() >= 3)
+    if len(values) > _MOST_BANDS or matches(values, r"\d[.,]\d").any():
+        return False
+    return bool(counts[matches(values, _BAND)].sum() >= 3)
 
 
 def _all_numbers(text: pa.Array) -> bool:

@@ -51,6 +51,8 @@ def objection_on_sight(name: str, cells: pa.Array) -> str | None:
         return "a date or time"
     if words & _CODE_WORDS and matches(cells, r"^[\d -]+$").all() and matches(cells, r"^[\d -]{4}").any():
         return "an identifier"
+    if _numbers_things(words) and matches(cells, r"^\d+\pL$").any() and len(cells.unique()) >= 5:
+        return "an identifier"  # Such as subjects 206, 207a and 207b.
     width = len(cells[0].as_py())
     if matches(cells, r"^0\d+$").any() and width < 100 and matches(cells, rf"^\d{{{width}}}$").all():
         return "a code with leading zeros"
@@ -85,9 +87,8 @@ def objection_to_numbers(name: str, values: FloatArray, labels: IntArray) -> str
     is_thinned = len(values) >= 30 and (steps > 0).all() and span <= 5 * len(values)
     if (counts_rows or is_shuffled or is_thinned) and not words & _QUANTITY_WORDS:
         return "a row counter"
-    numbers_things = words & _NUMBERED_THINGS and words <= _NUMBERED_THINGS | _NUMBERING_WORDS
     numbers_rows = words & _NUMBERING_WORDS and "of" not in words and all_differ
-    if len(distinct) >= 5 and (numbers_things or numbers_rows):
+    if len(distinct) >= 5 and (_numbers_things(words) or numbers_rows):
         return "an identifier"
     is_serial = distinct[0] >= 1e6 and span < 0.01 * distinct[0] and (steps > 0).all()
     is_long_key = (
@@ -136,6 +137,10 @@ def _uninformative(values: NDArray[Any], distinct: NDArray[Any], labels: IntArra
         if len(np.unique(pairs)) == n_classes:
             return "it restates the label"
     return None
+
+
+def _numbers_things(words: set[str]) -> bool:
+    return bool(words & _NUMBERED_THINGS) and words <= _NUMBERED_THINGS | _NUMBERING_WORDS
 
 
 def _words(name: str) -> set[str]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hullbayes import HullClassifier
+from hullbayes import Hull, HullClassifier
 from hullbayes.cli.printing import print_table
 from hullbayes.datasets import penguins_path
 from hullbayes.io import read_labelled
@@ -16,14 +16,20 @@ print(f"{len(X)} Palmer penguins, with six measurements each: {', '.join(names)}
 rng = np.random.default_rng(0)
 incomplete = np.isnan(X).any(axis=1)
 kept_back = incomplete | (rng.random(len(X)) < 1 / 3)
-model = HullClassifier().fit(X[~kept_back], species[~kept_back])
-print(f"Fitted one convex hull per species to {(~kept_back).sum()} of them.\n")
+models = {
+    rule: HullClassifier(rule).fit(X[~kept_back], species[~kept_back]) for rule in ("calibrated", "published")
+}
+model = models["calibrated"]
+hulls = [Hull(X[~kept_back & (species == name)]) for name in model.classes_]
+print(f"Fitted the hulls to {(~kept_back).sum()} of them.\n")
 
+inside = np.column_stack([hull.contains(X[incomplete]) for hull in hulls])
 found = model.assess(X[incomplete])
 print_table(
-    [*names, "predicted", "probability", "really"],
+    [*names, "inside hull of", "predicted", "chance", "really"],
     zip(
         *X[incomplete].T,
+        ["all" if row.all() else ", ".join(model.classes_[row]) or "none" for row in inside],
         found.predicted,
         [f"{chance:.0%}" for chance in found.probabilities.max(axis=1)],
         species[incomplete],
@@ -34,14 +40,13 @@ print_table(
 
 scores = []
 for n_hidden in range(6):
-    hidden = rng.random(X[kept_back].shape).argsort(axis=1) < n_hidden
-    predicted = model.predict(np.where(hidden, np.nan, X[kept_back]))
-    scores.append((n_hidden, f"{(predicted == species[kept_back]).mean():.0%}"))
+    hidden = np.where(rng.random(X[kept_back].shape).argsort(axis=1) < n_hidden, np.nan, X[kept_back])
+    scores.append([n_hidden, *(f"{one.score(hidden, species[kept_back]):.0%}" for one in models.values())])
 print()
 print_table(
-    ["hidden", "correct"],
+    ["hidden", "default hull rule", "the paper's rule"],
     scores,
-    title=f"All {kept_back.sum()} unseen birds, with measurements hidden at random:",
+    title=f"Correct calls on all {kept_back.sum()} unseen birds, with measurements hidden at random:",
 )
 
 giant = np.array([[47.0, 15.0, 217.0, 15_000.0, np.nan, np.nan]])

@@ -15,8 +15,8 @@ from hullbayes.classifiers.oddness import Oddness
 from hullbayes.families import TrainingSet
 from hullbayes.families.base import count_observed
 from hullbayes.geometry.patterns import PatternCache, group_by_pattern
-from hullbayes.seeds import private_rng
 from hullbayes.limits import MAX_MAGNITUDE
+from hullbayes.seeds import private_rng
 from hullbayes.storable import register, require, require_shapes
 
 _ROWS_PER_CLASS = 2000

@@ -7,7 +7,7 @@ from hullbayes.classifiers.blend.candidates import Candidate, candidates
 from hullbayes.classifiers.blend.scorer import BlendScorer, Member, tempered_scores
 from hullbayes.classifiers.blend.trials import plan_trial
 from hullbayes.classifiers.blend.weights import learn_weights
-from hullbayes.families import Densities, TrainingSet
+from hullbayes.families import Densities, StudentDensities, TrainingSet
 from hullbayes.families.bells import BellDensities
 from hullbayes.missing import PatternModel
 from hullbayes.progress import with_progress
@@ -59,4 +59,6 @@ def _member(candidate: Candidate, densities: Densities, weights: FloatArray) -> 
     if isinstance(densities, BellDensities):
         densities = densities.keeping(kept)
     names = tuple(candidate.names[variant] for variant in kept)
+    if isinstance(densities, StudentDensities):  # The hull family found no edges, and kept only its bell.
+        names = ("student",)
     return Member(names, weights[kept], candidate.columns, candidate.warp, densities)

@@ -1,11 +1,13 @@
 """Ranges: speed beside shapely, and the bias and coverage of the corrected size."""
 
 import math
+from functools import partial
 
 import numpy as np
 import shapely
 
 from benchmarks.measure import best_time, print_table
+from benchmarks.scale import seconds, table
 from hullbayes.ranges import measure_ranges
 
 SAMPLES_PER_CELL = 400
@@ -71,7 +73,13 @@ def share_withheld(draw, n, n_samples=SAMPLES_PER_CELL // 2):
     return np.mean([record.corrected is None for record in judged])
 
 
-def with_hullbayes(points, labels, percent):
+def as_arrays(points, labels, percent):
+    shared = measure_ranges(points, labels, percent=percent).overlap_matrix()
+    return shared.diagonal(), shared[np.triu_indices(len(shared), 1)]
+
+
+def as_records(points, labels, percent):
+    """More than the peer's job: every pair also gets its names, its shares and its Jaccard index."""
     ranges = measure_ranges(points, labels, percent=percent)
     return [size.volume for size in ranges.sizes], [overlap.volume for overlap in ranges.overlaps]
 
@@ -108,11 +116,34 @@ def speed_rows(n_groups=200, n_rows=5000):
         cloud = gaussian(rng, len(labels)) if shape == "Gaussian" else ball(rng, len(labels), 2)[0]
         job = cloud + rng.uniform(0, extent, (n_groups, 2))[labels], labels, percent
         expected = with_shapely(*job)
-        for found, wanted in zip(with_hullbayes(*job), expected, strict=True):
+        for found, wanted in zip([*as_arrays(*job), *as_records(*job)], 2 * expected, strict=True):
             np.testing.assert_allclose(found, wanted, rtol=1e-8, atol=1e-9)
-        peer, ours = (best_time(lambda run=run, job=job: run(*job)) for run in (with_shapely, with_hullbayes))
+        peer, ours, tidy = (best_time(partial(run, *job)) for run in (with_shapely, as_arrays, as_records))
         rows = "shuffled" if shuffled else "by group"
-        yield shape, f"{(expected[1] > 0).mean():.0%}", percent, rows, peer, ours, peer / ours, 2
+        yield shape, f"{(expected[1] > 0).mean():.0%}", percent, rows, peer, ours, peer / ours, peer / tidy, 2
+
+
+def size_rows():
+    for n_columns in (2, 3, 8):
+        stage_seconds(*table(60, n_columns, 2, "none"))  # Loads the compiled code.
+    for n_rows, *shape in [
+        (300, 2, 2, "none"),
+        (30_000, 2, 20, "scattered"),
+        (300_000, 2, 20, "scattered"),
+        (3_000_000, 2, 20, "scattered"),
+        (3_000_000, 3, 2, "block"),
+        (300, 8, 2, "none"),
+        (30_000, 8, 2, "scattered"),
+        (300, 30, 2, "none"),
+    ]:
+        yield f"{n_rows:,}", *shape, *stage_seconds(*table(n_rows, *shape))
+
+
+def stage_seconds(X, y):
+    built = []
+    building = seconds(lambda: built.append(measure_ranges(X, y)))
+    tables = "sizes", "sufficiency", "overlaps", "distances"
+    return building, *(seconds(partial(getattr, built[0], name)) for name in tables)
 
 
 def correction_rows():
@@ -135,8 +166,23 @@ def correction_rows():
 def main():
     print_table(
         "Areas and all 19,900 overlaps of 200 groups of 5,000 points",
-        ["groups", "pairs that overlap", "percent", "rows", "shapely, s", "hullbayes, s", "ratio", "target"],
+        [
+            "groups",
+            "pairs that overlap",
+            "percent",
+            "rows",
+            "shapely, s",
+            "hullbayes, s",
+            "ratio",
+            "ratio with tidy records",
+            "target",
+        ],
         speed_rows(),
+    )
+    print_table(
+        "CPU seconds by size of table",
+        ["rows", "columns", "groups", "gaps", "hulls", "sizes", "sufficiency", "overlaps", "distances"],
+        size_rows(),
     )
     print_table(
         f"The corrected size on uniform bodies, {SAMPLES_PER_CELL} samples a row",

@@ -140,3 +140,39 @@ def test_a_bad_fit_is_reported(linear, draw, spoil, finding):
 def test_an_unusable_pilot_names_its_fault(linear, draw, spoil, message):
     with pytest.raises(InputError, match=message):
         Scenario.from_pilot(*spoil(*draw(linear(3), [20, 20], np.random.default_rng(0))))
+
+
+def test_effective_counts_match_the_information_summed_row_by_row():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(300, 6)) @ rng.normal(size=(6, 6)), np.arange(300) % 2
+    X[:, 1:][rng.random((300, 5)) < 0.25] = np.nan
+    pilot = Scenario.from_pilot(X + y[:, None], y).pilot
+    for label, effective in enumerate(pilot.effective):
+        information = np.zeros((6, 6))
+        for observed in ~np.isnan(X[y == label]):
+            block = np.ix_(observed, observed)
+            information[block] += np.linalg.inv(pilot.pooled[block])
+        assert effective == pytest.approx(6 / np.trace(np.linalg.inv(information @ pilot.pooled)))
+
+
+def test_heavy_scattered_gaps_are_simulated_with_few_patterns():
+    rng = np.random.default_rng(0)
+    y = np.arange(2000) % 2
+    X = np.where(rng.random((2000, 20)) < 0.55, np.nan, rng.normal(size=(2000, 20)) + y[:, None])
+    gaps = Scenario.from_pilot(X, y).model.gaps
+    assert len(gaps.observed) < 100
+    assert gaps.seen_together.all()
+    assert gaps.in_use @ gaps.observed.mean(axis=1) == pytest.approx(0.45, abs=0.01)
+
+
+def test_a_note_explains_a_table_that_does_not_show_the_bayes_risk(linear, quadratic, draw):
+    rng = np.random.default_rng(0)
+    planned = plan(Scenario.from_pilot(*draw(quadratic().with_gaps({0: 0.4}), [300, 300], rng)), 0.02)
+    (note,) = (note for note in planned.notes if note.startswith("The table of covariances"))
+    assert "complete rows, and classes whose covariances differ" in note
+    assert f"Bayes risk of {planned.bayes_risk:.3g}" in note
+    assert "Across that interval, the study needs no more cases." in planned.summary
+
+    plain = plan(Scenario.from_pilot(*draw(linear(), [300, 300], rng)), 0.02)
+    assert plain.structures.pooled_limit == plain.bayes_risk
+    assert not any("table of covariances" in note for note in plain.notes)

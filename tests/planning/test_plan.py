@@ -215,3 +215,29 @@ def test_a_floor_on_the_regret_is_named_and_its_remedy_works(linear, quadratic):
     with pytest.raises(InputError, match="never vanishes"):
         plan(linear(estimate_priors=True), 0.01)
     assert "--prior" not in plan(linear(estimate_priors=True), 0.01, "mixture").fit_command
+
+
+def test_many_classes_share_their_cases_as_the_expansion_says():
+    # Two pairs are easily confused, and two classes stand apart.
+    means = np.zeros((6, 8))
+    means[:, :2] = [[0, 0], [1.5, 0], [0, 9], [1.5, 9], [9, 0], [9, 9]]
+    scenario = Scenario.gaussian(means, np.eye(8), None, estimate="means")
+    sizes = np.array(plan(scenario, 0.003, case_costs=[1, 1, 4, 4, 1, 1]).design.sizes)
+    assert sizes[:2].sum() / sizes[2:4].sum() == pytest.approx(2, rel=0.25)
+    assert sizes[4:].max() < sizes[:2].min() / 4
+    assert expected_regret(scenario, Separate(*sizes), rtol=0.02).value == pytest.approx(0.003, rel=0.1)
+
+
+def test_columns_that_do_not_separate_leave_the_bayes_risk_of_three_classes_alone():
+    means = np.outer([-2, 0, 2], np.arange(30) == 0)
+    mixing = np.eye(30) + np.random.default_rng(0).normal(size=(30, 30)) / 10
+    scenario = Scenario.gaussian(means @ mixing + 5, mixing.T @ mixing, None)
+    assert scenario.bayes_risk == pytest.approx(4 / 3 * 0.158655, abs=4e-4)
+
+
+def test_a_plan_for_a_hull_classifier_keeps_its_promise(linear):
+    scenario, classifier = linear(2, 4), HullClassifier("published", bandwidth=0.5, priors=[0.5, 0.5])
+    planned = plan(scenario, 0.05, classifier=classifier)
+    checked = expected_regret(scenario, planned.design, classifier=classifier, rtol=0.08, random_state=1)
+    assert checked.value < 0.05 + 3 * checked.se
+    assert "--model hull --rule published" in planned.fit_command

@@ -155,5 +155,5 @@ def test_impossible_positions_are_refused():
 
 def test_without_pyproj_degrees_are_refused_with_the_remedy(monkeypatch):
     monkeypatch.setitem(sys.modules, "pyproj", None)
-    with pytest.raises(InputError, match=r"hullbayes\[geo\]"):
+    with pytest.raises(InputError, match=r"pip install pyproj"):
         measure_ranges([[3.6, 43.7]], columns=NAMES)

@@ -193,3 +193,33 @@ def test_too_many_pairs_are_refused_but_sizes_are_not():
 def test_a_concatenated_frame_has_the_same_hulls():
     frame = pd.DataFrame({"x": [0, 2, 0], "y": [0, 0, 1], "group": "a"})
     assert measure_ranges(pd.concat([frame, frame]), "group").sizes[0].volume == pytest.approx(1)
+
+
+@pytest.mark.parametrize("n_columns", [1, 2, 3])
+def test_the_overlap_matrix_of_shifted_boxes_and_a_point(n_columns):
+    box = 2.0 * np.indices([2] * n_columns).reshape(n_columns, -1).T
+    ranges = measure_ranges(np.vstack([box, box[:1], box + 1]), ["a"] * len(box) + ["b"] + ["c"] * len(box))
+    own, nan = 2**n_columns, np.nan
+    np.testing.assert_allclose(ranges.overlap_matrix(), [[own, nan, 1], [nan, nan, nan], [1, nan, own]])
+    with pytest.raises(InputError, match="percentages measured"):
+        ranges.overlap_matrix(95)
+
+
+def test_pairs_in_many_columns_are_measured_under_a_progress_bar(monkeypatch):
+    shown = []
+    monkeypatch.setattr(
+        "hullbayes.ranges.region.with_progress",
+        lambda steps, title: shown.append((title, len(steps))) or steps,
+    )
+    simplex = np.eye(7, 6)
+    ranges = measure_ranges(np.vstack([simplex, simplex + 3, simplex + 6]), np.repeat([0, 1, 2], 7))
+    assert [overlap.volume for overlap in ranges.overlaps] == [0, 0, 0]
+    assert [pair.hausdorff for pair in ranges.distances] == pytest.approx(np.array([3, 6, 3]) * 6**0.5)
+    assert {("Measuring overlaps", 3), ("Measuring distances", 3)} <= set(shown)
+
+
+def test_growth_does_not_follow_a_users_own_seed():
+    points = np.random.default_rng(1).random((400, 2))
+    points[np.random.default_rng(0).permutation(400)[:200]] *= 0.01
+    (half,) = measure_ranges(points).growth([0.5], repeats=1)
+    assert half.volume > 0.5

@@ -160,3 +160,9 @@ def test_the_page_never_replaces_the_table(report, capsys):
     table = report.with_name("birds.csv")
     assert run(table, "--label", "species", "-o", table) == 2
     assert "would overwrite an input" in capsys.readouterr().err
+
+
+def test_the_published_rule_leaves_text_columns_out(tmp_path):
+    page = tmp_path / "report.html"
+    assert run(penguins_path(), "--label", "sex", "--model", "hull", "--rule", "published", "-o", page) == 0
+    assert re.search("Columns not used: [^.]*island", text_of(page))

@@ -52,12 +52,12 @@ def integrate(estimate: Callable[[np.random.Generator], FloatArray], rtol: float
     return np.mean(estimates, axis=0), float(error)
 
 
-def find_boundary(model: "Model", rng: np.random.Generator) -> list[BoundaryPoints]:
+def find_boundary(model: "Model", rng: np.random.Generator, effort: float = 1.0) -> list[BoundaryPoints]:
     """A random quadrature rule for the boundary: a set of points for each face and pattern in use."""
     faces = []
     for observed, share in zip(model.patterns.observed, model.patterns.in_use, strict=True):
         if share > 0 and observed.any():
-            rows = model.sample_evenly(max(int(_SEGMENTS * share), 1024), rng)
+            rows = model.sample_evenly(max(int(_SEGMENTS * share * effort), 1024), rng)
             faces += _Segments(model, np.where(observed, rows, np.nan), observed, rng).crossings(share)
     return faces
 

@@ -69,6 +69,7 @@ def scheme_option(study: Study, design: Design, regret: float) -> SchemeOption:
         else study
     )
     usual, rarer = told.guide()(design), told.guide(stream=stream)(design)
+    is_known = rarer < inf and not study.guide_is_blind
     return SchemeOption(
         design=design,
         measured=float(measured.sum()),
@@ -76,11 +77,7 @@ def scheme_option(study: Study, design: Design, regret: float) -> SchemeOption:
         screened_95=int(seen) if screened else 0,
         cost=market.cost(design),
         regret=regret,
-        regret_if_rarer=None
-        if rarer == inf or study.guide_is_blind
-        else regret * rarer / usual
-        if usual
-        else regret,
+        regret_if_rarer=regret * (rarer / usual if usual else 1) if is_known else None,
         screened_if_rarer=design.workload(stream, market.in_hand)[1],
     )
 
@@ -93,11 +90,11 @@ def compare_structures(study: Study, design: Design) -> Structures | None:
     if pilot is not None and pilot.separate is None:
         return None
     truth: Model = own
-    if pilot is not None:
-        truth = study.at_level(0.5, "separate" if pilot.covariances_differ(0.01) else own.estimate).model
+    if pilot is not None and own.estimate == "pooled" and pilot.covariances_differ(0.01):
+        truth = study.at_level(0.5, "separate").model
     assert isinstance(truth, GaussianModel)
     market = study.market
-    counts = market.in_hand + design.workload(market.priors, market.in_hand)[0]
+    counts = market.counts(design)
     models = [
         replace(truth, estimate=kind, gaps=None, estimate_priors=False) for kind in ("pooled", "separate")
     ]
@@ -116,7 +113,7 @@ def compare_structures(study: Study, design: Design) -> Structures | None:
     def ratio(size: int) -> float:
         return inf if regret(1, size) == inf else regret(1, size) / regret(0, size)
 
-    size, bayes_risk = round(counts.sum()), models[1].bayes_risk
+    size, bayes_risk = round(counts.sum()), truth.without_gaps.bayes_risk
     crossover = None if truth.is_homoscedastic else least_size(ratio, 1.0, size, _UNLIMITED, 0.03)
     pooled_risk, separate_risk = (
         None if regret(kind, size) == inf else bayes_risk + regret(kind, size) for kind in (0, 1)

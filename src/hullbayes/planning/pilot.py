@@ -6,21 +6,21 @@ from typing import Any
 
 import numpy as np
 from scipy import special
+from scipy.linalg import solve_triangular
 
-from hullbayes.arrays import BoolArray, FloatArray, IntArray
+from hullbayes.arrays import FloatArray, IntArray
 from hullbayes.classifiers.columns import encode_training
 from hullbayes.decision import decide, posteriors
-from hullbayes.errors import InputError
 from hullbayes.families import Gaussian, TrainingSet
 from hullbayes.geometry.patterns import group_by_pattern
 from hullbayes.planning.models.base import Patterns
 from hullbayes.planning.parameters import MAX_CLASSES, MAX_COLUMNS
-from hullbayes.planning.pilot_checks import misfits, require_usable
+from hullbayes.planning.pilot_checks import misfits, require_enough, require_independent, require_usable
+from hullbayes.planning.pilot_gaps import effective_counts, typical_gaps
 from hullbayes.seeds import private_rng
 from hullbayes.storable import require
 
-_MOST_PATTERNS = 16
-_MOST_ROWS_HELD = 5000
+_MOST_ROWS_HELD, _MOST_ROWS_INSPECTED = 5000, 100_000
 # Nearer classes are confused 42% of the time or more, which is seldom worth a study.
 _LEAST_DISTANCE = 0.4
 
@@ -69,15 +69,15 @@ class Pilot:
         training = training.rows(training.observes_any)
         require_usable(training, classes, estimate)
         pooled = Gaussian("pooled", 0).fit(training)
-        _require_independent(pooled.covariances[0], training.column_names, "")
-        effective = _effective_counts(training, pooled.covariances[0])
-        _require_enough(effective, classes, len(numeric), estimate)
+        require_independent(pooled.covariances[0], training.column_names, "")
+        effective = effective_counts(training, pooled.covariances[0])
+        require_enough(effective, classes, len(numeric), estimate)
         separate = None
         if effective.min() >= len(numeric) + 2:
             separate = Gaussian("separate", 0).fit(training).covariances
             if estimate == "separate":
                 for name, covariance in zip(classes, separate, strict=True):
-                    _require_independent(covariance, training.column_names, f" in class {name!r}")
+                    require_independent(covariance, training.column_names, f" in class {name!r}")
 
         label = getattr(y, "name", None)
         pilot = cls(
@@ -87,10 +87,10 @@ class Pilot:
             means=pooled.means,
             pooled=pooled.covariances[0],
             separate=separate,
-            gaps=_typical_gaps(training),
+            gaps=typical_gaps(training),
             gave_priors=gave_priors,
             label=label if isinstance(label, str) and label else None,
-            misfits=tuple(misfits(training, pooled.means)),
+            misfits=tuple(misfits(training.subsample(_MOST_ROWS_INSPECTED), pooled.means)),
             left_out=tuple(name for name in columns.names if name not in training.column_names),
             rows=training.subsample(_MOST_ROWS_HELD),
         )
@@ -102,8 +102,6 @@ class Pilot:
 
     @cached_property
     def _whitened_means(self) -> FloatArray:
-        from scipy.linalg import solve_triangular
-
         return solve_triangular(self._factor, (self.means - self.means.mean(axis=0)).T, lower=True).T
 
     @cached_property
@@ -217,63 +215,3 @@ def _noncentral_f(top: float, bottom: float, noncentrality: FloatArray, ratios: 
     series = np.nan_to_num(special.ncfdtr(top, bottom, np.where(huge, 0, noncentrality), ratios))
     limit = special.chdtrc(bottom, bottom * (noncentrality + top) / np.maximum(top * ratios, 1e-200))
     return np.where(huge, limit, series)
-
-
-def _effective_counts(training: TrainingSet, covariance: FloatArray) -> FloatArray:
-    """How many complete rows would pin each class's mean as well as its rows do."""
-    spreads = np.sqrt(np.diag(covariance))
-    correlation = covariance / np.outer(spreads, spreads)
-    informations = np.zeros((training.n_classes, *correlation.shape))
-    for observed, rows in group_by_pattern(~np.isnan(training.values)):
-        block = np.ix_(observed, observed)
-        precision = np.zeros_like(correlation)
-        precision[block] = np.linalg.inv(correlation[block])
-        counts = np.bincount(training.labels[rows], minlength=training.n_classes)
-        informations += counts[:, None, None] * precision
-    return (len(correlation) / np.trace(np.linalg.inv(informations @ correlation), axis1=1, axis2=2)).round(6)
-
-
-def _typical_gaps(training: TrainingSet) -> Patterns | None:
-    """The pilot's patterns and their shares, thinned evenly if many, since each takes time to simulate."""
-    if not training.has_gaps:
-        return None
-    observed, counts = np.unique(~np.isnan(training.values), axis=0, return_counts=True)
-    patterns = _patterns(observed, counts)
-    patterns.require_overlap(training.column_names, pairs=True)
-    if len(counts) <= _MOST_PATTERNS:
-        return patterns
-    order = np.argsort(observed.sum(axis=1), kind="stable")
-    picks = np.searchsorted(
-        np.cumsum(patterns.in_use[order]), (np.arange(_MOST_PATTERNS) + 0.5) / _MOST_PATTERNS
-    )
-    kept, repeats = np.unique(order[picks], return_counts=True)
-    thinned = _patterns(observed[kept], repeats)
-    return thinned if thinned.seen_together.all() else patterns
-
-
-def _patterns(observed: BoolArray, counts: IntArray) -> Patterns:
-    return Patterns(observed, counts / counts.sum(), counts / counts.sum())
-
-
-def _require_independent(covariance: FloatArray, names: tuple[str, ...], where: str) -> None:
-    spreads = np.sqrt(np.diag(covariance))
-    spectrum, axes = np.linalg.eigh(covariance / np.outer(spreads, spreads))
-    if spectrum[0] < 1e-6:
-        involved = [name for name, part in zip(names, axes[:, 0], strict=True) if abs(part) > 0.01]
-        raise InputError(
-            f"The columns {', '.join(map(repr, involved))} determine one another{where} in the pilot. "
-            "Leave one out or, if gaps are the cause, collect more complete rows."
-        )
-
-
-def _require_enough(effective: FloatArray, classes: tuple[Any, ...], n_columns: int, estimate: str) -> None:
-    if estimate == "separate" and effective.min() < n_columns + 2:
-        shortfall = f"class {classes[effective.argmin()]!r} is worth {effective.min():.0f} complete rows"
-    elif effective.sum() < n_columns + len(classes) + 1 or effective.min() <= 1:
-        shortfall = f"it is worth {effective.sum():.0f} complete rows"
-    else:
-        return
-    raise InputError(
-        f"The pilot is too small to tell: allowing for gaps, {shortfall}, too few for {n_columns} columns. "
-        "Collect more, or leave out the columns with the most gaps."
-    )

@@ -8,6 +8,7 @@ from scipy.special import ndtri
 from hullbayes.arrays import FloatArray
 from hullbayes.errors import InputError
 from hullbayes.families import TrainingSet
+from hullbayes.phrases import listed
 
 _FALSE_ALARMS = 0.002
 
@@ -41,6 +42,32 @@ def require_usable(training: TrainingSet, classes: tuple[Any, ...], estimate: st
         raise InputError(f"Column {names[column]!r} does not vary within {where} of the pilot. Leave it out.")
 
 
+def require_independent(covariance: FloatArray, names: tuple[str, ...], where: str) -> None:
+    """Refuse columns that determine one another, naming them."""
+    spreads = np.sqrt(np.diag(covariance))
+    spectrum, axes = np.linalg.eigh(covariance / np.outer(spreads, spreads))
+    if spectrum[0] < 1e-6:
+        involved = [name for name, part in zip(names, axes[:, 0], strict=True) if abs(part) > 0.01]
+        raise InputError(
+            f"The columns {', '.join(map(repr, involved))} determine one another{where} in the pilot. "
+            "Leave one out or, if gaps are the cause, collect more complete rows."
+        )
+
+
+def require_enough(effective: FloatArray, classes: tuple[Any, ...], n_columns: int, estimate: str) -> None:
+    """Refuse a pilot whose gaps leave too few rows' worth of information."""
+    if estimate == "separate" and effective.min() < n_columns + 2:
+        shortfall = f"class {classes[effective.argmin()]!r} is worth {effective.min():.0f} complete rows"
+    elif effective.sum() < n_columns + len(classes) + 1 or effective.min() <= 1:
+        shortfall = f"it is worth {effective.sum():.0f} complete rows"
+    else:
+        return
+    raise InputError(
+        f"The pilot is too small to tell: allowing for gaps, {shortfall}, too few for {n_columns} columns. "
+        "Collect more, or leave out the columns with the most gaps."
+    )
+
+
 def misfits(training: TrainingSet, means: FloatArray) -> list[str]:
     """The ways in which columns' shapes within classes are both clearly and materially not normal."""
     residuals = training.values - means[training.labels]
@@ -48,7 +75,8 @@ def misfits(training: TrainingSet, means: FloatArray) -> list[str]:
         rows = training.labels == label
         residuals[rows] /= np.sqrt(np.nanmean(residuals[rows] ** 2, axis=0)) + 1e-300
     seen = (~np.isnan(residuals)).sum(axis=0)
-    skews, kurtoses = np.nanmean(residuals**3, axis=0), np.nanmean(residuals**4, axis=0) - 3
+    squares = residuals * residuals
+    skews, kurtoses = np.nanmean(squares * residuals, axis=0), np.nanmean(squares * squares, axis=0) - 3
     chance_limit = -ndtri(_FALSE_ALARMS / (4 * len(seen))) * np.sqrt(6 / seen)
     few_values = np.array([len(np.unique(column[column == column])) <= 3 for column in training.values.T])
     faults = {
@@ -61,7 +89,7 @@ def misfits(training: TrainingSet, means: FloatArray) -> list[str]:
     findings, reported = [], np.zeros(len(seen), bool)
     for fault, columns in faults.items():
         if (fresh := np.flatnonzero(columns & ~reported)).size:
-            listed = ", ".join(repr(training.column_names[column]) for column in fresh[:6])
-            findings.append(f"{fault} in {listed}{f' and {len(fresh) - 6} more' if len(fresh) > 6 else ''}")
+            names = (repr(training.column_names[column]) for column in fresh)
+            findings.append(f"{fault} in {listed(names, most=6)}")
         reported |= columns
     return findings

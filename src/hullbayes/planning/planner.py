@@ -21,6 +21,7 @@ from hullbayes.planning.result import Plan
 from hullbayes.planning.scenario import Scenario
 from hullbayes.planning.search import SCHEMES, Market, Measure, Ray, cheapest, polished, rebalanced
 from hullbayes.planning.study import INTERVAL_LEVELS, Study
+from hullbayes.progress import with_progress
 from hullbayes.storable import require
 
 _NEAR = 0.08
@@ -108,7 +109,7 @@ class _Planner:
         design, figure = ray.design, self.study.figure(regret)
         rough = self.study.guide()(design)
         scale = figure / rough if figure and rough else 1.0
-        more = design.workload(market.priors, market.in_hand)[0]
+        more = market.new_cases(design)
         levels = INTERVAL_LEVELS[:: len(INTERVAL_LEVELS) - 1 if self.study.guide_is_blind else 1]
         plausible = [self.study.at_level(level) for level in levels] if scenario.pilot else []
         measures = [study.estimate(scale, self.target) for study in plausible]
@@ -140,7 +141,7 @@ class _Planner:
             study=self.study,
         )
 
-    def search(self, scheme: str, guide: Measure, target: float | None) -> Ray:
+    def search(self, scheme: str, guide: Measure) -> Ray:
         """The scheme's best design according to a guide."""
         market = self.market
         shares = (
@@ -148,10 +149,12 @@ class _Planner:
         )
         size = max(20 * self.study.model.n_columns * len(shares), int(market.in_hand.sum()))
         ray = Ray(market, scheme, shares / shares.sum(), size)
+        balance = (ray.is_adjustable and self.study.balance()) or guide
         if self.budget is not None:
-            return rebalanced(ray.affording(self.budget), guide, self.budget, self.factors)
-        assert target is not None
-        return cheapest(ray, guide, target, self.factors, 0.0 if self.study.guide_is_smooth else 0.01)
+            return rebalanced(ray.affording(self.budget), balance, self.budget, self.factors)
+        assert self.target is not None
+        tolerance = 0.0 if self.study.guide_is_smooth else 0.01
+        return cheapest(ray, guide, balance, self.target, self.factors, tolerance)
 
     def settle(self, scheme: str) -> tuple[Ray, Regret]:
         """The scheme's best design, and its exact regret."""
@@ -169,7 +172,7 @@ class _Planner:
             is_possible = study.guide_is_blind or study.guide()(nothing_more.design) <= limit
             if is_possible and (regret := exact(nothing_more.design)) and study.figure(regret) <= self.target:
                 return nothing_more, regret
-        ray = self.search(scheme, study.guide(), self.target)
+        ray = self.search(scheme, study.guide())
         if not study.guide_is_blind and 0 < (rough := study.guide()(ray.design)) < inf:
             scale = measure(ray.design) / rough
             if study.sampler.instant:
@@ -181,9 +184,11 @@ class _Planner:
                 and abs(scale - 1) > _NEAR
             ):
                 # With cases in hand the best shares depend on the size, so scaling would not do.
-                ray = self.search(scheme, study.guide(scale), self.target)
+                ray = self.search(scheme, study.guide(scale))
         if self.target is not None:
-            if not (study.sampler.instant or study.guide_is_blind):
+            if study.guide_is_blind:
+                ray = ray.reaching(study.estimate(1.0, self.target), self.target, 2 * _NEAR)
+            elif not study.sampler.instant:
                 ray = ray.reaching(measure, self.target * (1 + _NEAR), 2 * _NEAR)
                 if landed := self.last_step(ray, exact(ray.design), self.target):
                     return landed
@@ -228,8 +233,8 @@ class _Planner:
         levels = ndtr(np.linspace(ndtri(1 - assurance), ndtri(0.999), 9))
         studies = [self.study.at_level(level) for level in levels]
         worst = studies[0]
-        for _ in range(3):
-            design = self.search(scheme, worst.guide(), self.target).design
+        for _ in with_progress(range(3), "Allowing for the pilot's luck"):
+            design = self.search(scheme, worst.guide()).design
             worst, previous = max(studies, key=lambda study: study.guide()(design)), worst
             if worst is previous:
                 break
@@ -242,21 +247,24 @@ class _Planner:
         if self.target is None or not plausible:
             return None
         tolerance = 2 * _NEAR if self.study.guide_is_blind else 0.005
-        designs = [ray.reaching(measure, self.target, tolerance).design for measure in plausible]
+        designs = [
+            ray.reaching(measure, self.target, tolerance).design
+            for measure in with_progress(plausible, "Finding the interval")
+        ]
         designs += [ray.design] if assurance is None else []
-        needs = np.array([design.workload(self.market.priors, self.market.in_hand)[0] for design in designs])
+        needs = np.array([self.market.new_cases(design) for design in designs])
         return tuple((floor(need.min()), ceil(need.max())) for need in needs.T)
 
     def schemes(self, chosen: Ray, figure: float, scale: float) -> tuple[SchemeOption, ...]:
         """The best design of each scheme that can meet the goal, or come near it if the guide is blind."""
         guide, rays, options = self.study.guide(scale), {chosen.scheme: (chosen, figure)}, []
-        for scheme in SCHEMES[self.study.model.estimate_priors :]:
+        for scheme in with_progress(SCHEMES[self.study.model.estimate_priors :], "Comparing schemes"):
             twin = {"separate": "quota", "quota": "separate"}.get(scheme)
             if twin in rays and not self.market.screening_cost and scheme not in rays:
                 # Free screening makes the two the same problem.
                 rays[scheme] = replace(rays[twin][0], scheme=scheme), rays[twin][1]
             if scheme not in rays:
-                ray = self.search(scheme, guide, self.target)
+                ray = self.search(scheme, guide)
                 rays[scheme] = ray, self.study.estimate(scale, self.target)(ray.design)
             ray, regret = rays[scheme]
             is_near = regret < (1 + 3 * _NEAR) * (self.target or inf)

@@ -16,6 +16,7 @@ from hullbayes.planning.models.gaussian import GaussianModel
 from hullbayes.planning.regret import Regret
 from hullbayes.planning.search import Ray
 from hullbayes.planning.study import INTERVAL_LEVELS, Study
+from hullbayes.progress import with_progress
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,7 +130,9 @@ class Plan:
             d for d in dict.fromkeys(ray.at(round(size)) for size in sizes) if study.outcomes(d) is not None
         ]
         exact = study.exact(self.target or self.regret.value, rtol=max(2 * study.rtol, 0.03))
-        regrets = np.array([study.figure(exact(design)) for design in designs])
+        regrets = np.array(
+            [study.figure(exact(design)) for design in with_progress(designs, "Tracing the curve")]
+        )
         totals = np.array([market.size(design) for design in designs])
         if study.scenario.pilot is None or study.guide_is_blind:
             return RegretCurve(totals, regrets, None, None)

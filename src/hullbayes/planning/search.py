@@ -34,9 +34,16 @@ class Market:
         measured, screened = design.workload(self.priors, self.in_hand)
         return float(measured @ self.case_costs + screened * self.screening_cost)
 
+    def new_cases(self, design: Design) -> FloatArray:
+        """The mean number of each class that is still to be measured."""
+        return design.workload(self.priors, self.in_hand)[0]
+
+    def counts(self, design: Design) -> FloatArray:
+        """The mean number of each class measured, with those in hand."""
+        return self.in_hand + self.new_cases(design)
+
     def size(self, design: Design) -> float:
-        """The mean number of cases measured, with those in hand."""
-        return float((self.in_hand + design.workload(self.priors, self.in_hand)[0]).sum())
+        return float(self.counts(design).sum())
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,15 +159,14 @@ def rebalanced(ray: Ray, measure: Measure, budget: float, factors: tuple[float, 
 
 
 def cheapest(
-    ray: Ray, measure: Measure, target: float, factors: tuple[float, ...], tolerance: float = 0.0
+    ray: Ray, measure: Measure, balance: Measure, target: float, factors: tuple[float, ...], tolerance: float
 ) -> Ray:
-    """The cheapest design near the target, by alternately scaling and rebalancing."""
+    """The cheapest design near the target, by scaling on `measure` and sharing out on `balance` in turn."""
     ray = ray.reaching(measure, target, tolerance)
     for round_factors in (factors[:2], factors[1:]) if ray.is_adjustable and factors else ():
-        trial = rebalanced(ray, measure, ray.market.cost(ray.design), round_factors).reaching(
-            measure, target, tolerance
-        )
-        if measure(ray.design) > target or ray.market.cost(trial.design) <= ray.market.cost(ray.design):
+        cost = ray.market.cost(ray.design)
+        trial = rebalanced(ray, balance, cost, round_factors).reaching(measure, target, tolerance)
+        if measure(ray.design) > target or ray.market.cost(trial.design) <= cost * (1 + tolerance):
             ray = trial
     return ray
 

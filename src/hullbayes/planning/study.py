@@ -64,7 +64,8 @@ class Study:
         assert pilot is not None
         assert isinstance(model, GaussianModel)
         means, covariances = pilot.moments(level, estimate or model.estimate)
-        return replace(self, model=replace(model, means=means, covariances=covariances))
+        # Their risks only mark out an interval, which is far wider than the error of a few batches.
+        return replace(self, model=replace(model, means=means, covariances=covariances, risk_batches=4))
 
     def outcomes(self, design: Design, stream: FloatArray | None = None) -> Outcomes | None:
         shares = self.model.priors if stream is None else stream
@@ -103,11 +104,30 @@ class Study:
         return regret.value if self.quantile is None else regret.quantile(self.quantile)
 
     def estimate(self, scale: float, target: float | None) -> Measure:
-        """Figures for intervals and comparisons: the calibrated guide's, or simulated ones if it is blind."""
+        """Rough figures: the calibrated guide's or, if it is blind, those of a short simulation."""
         if not self.guide_is_blind:
             return self.guide(scale)
-        exact = self.exact(target)
+        exact = self.exact(target, 2.5 * self.rtol)
         return lambda design: self.figure(exact(design))
+
+    def balance(self) -> Measure | None:
+        """A smooth measure for sharing cases among many classes.
+
+        One class's share then moves the regret by less than the guide's noise.
+        """
+        expansion = None if self.guide_is_blind else self.model.balancing_expansion
+        if expansion is None:
+            return None
+        # A class that seldom meets the others may have been missed, so it keeps a little weight.
+        alphas = np.maximum(expansion.alphas, 0.02 * np.mean(expansion.alphas))
+        # Regret soars as a class nears the fewest cases that can be fitted, which first order misses.
+        unusable = self.model.fewest[0] - 1
+
+        def measure(design: Design) -> float:
+            counts = self.market.counts(design)
+            return float((alphas / (counts - unusable)).sum() + expansion.alpha_shared / counts.sum())
+
+        return measure
 
     def guide(self, scale: float = 1.0, stream: FloatArray | None = None) -> Measure:
         """A quick measure that ranks designs as the exact one does. `scale` calibrates it."""

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from hullbayes.phrases import counted
 from hullbayes.planning.comparisons import Structures
 from hullbayes.planning.designs import DoubleInverse, Mixture, Quota
 from hullbayes.planning.models.gaussian import GaussianModel
@@ -28,15 +29,16 @@ def summary(plan: "Plan") -> str:
         f"more than {_risk(plan.regret.quantile(plan.quantile or 0.9))}."
     )
     if plan.bayes_risk_interval and plan.regret_interval:
-        if plan.more_interval:
-            low, high = np.sum(plan.more_interval, axis=0)
-            rest = f"{_span(low, high)} more cases needed" if high else "no more cases needed"
+        low, high = map(_risk, plan.bayes_risk_interval)
+        sentences.append(f"The pilot puts the Bayes risk between {low} and {high}, with 90% confidence.")
+        if plan.more_interval is None:
+            across = "the regret runs from {} to {}".format(*map(_risk, plan.regret_interval))
         else:
-            rest = "a regret of {:.3g} to {:.3g}".format(*plan.regret_interval)
-        low, high = plan.bayes_risk_interval
-        sentences.append(
-            f"With 90% confidence the pilot allows a Bayes risk of {_risk(low)} to {_risk(high)}, and {rest}."
-        )
+            fewest, most = np.sum(plan.more_interval, axis=0)
+            across = (
+                f"the study needs {_span(fewest, most) if most else 'no'} more case{'s' * int(most != 1)}"
+            )
+        sentences.append(f"Across that interval, {across}.")
     if plan.misfits:
         sentences.append("The pilot fits the Gaussian model badly, so treat these figures as rough.")
     return " ".join(sentences)
@@ -72,7 +74,7 @@ def _instruction(plan: "Plan") -> str:
     if isinstance(design, Mixture):
         return f"Collect {new:,}{more} cases at random: about {_by_class(plan, plan.more)}."
     if not isinstance(design, DoubleInverse | Quota):
-        return f"Collect {new:,}{more} case{'s' * (new != 1)}: {_by_class(plan, plan.more)}."
+        return f"Collect {counted(new, f'{more} case'.strip())}: {_by_class(plan, plan.more)}."
     option = next(option for option in plan.schemes if option.design == design)
     wanted = _by_class(plan, np.maximum(np.subtract(design.quotas, plan.in_hand), 0), more)
     start = "Screen cases at random, and measure only"
@@ -99,6 +101,7 @@ def notes(plan: "Plan") -> tuple[str, ...]:
             "New cases, in training and in use, are taken to have gaps like the pilot's, "
             "completely at random."
         )
+    found += _structure_notes(plan)
     if plan.schemes:
         rarest = _rarest(plan)
         found.append(
@@ -155,6 +158,27 @@ def _pilot_notes(plan: "Plan") -> list[str]:
             "such as 0.8, for more."
         )
     return found
+
+
+def _structure_notes(plan: "Plan") -> list[str]:
+    """Why the table of covariances does not show the plan's own Bayes risk."""
+    model = plan.study.scenario.model
+    if plan.structures is None or _risk(plan.structures.separate_limit) == _risk(plan.bayes_risk):
+        return []
+    assert isinstance(model, GaussianModel)
+    in_table, in_plan = [], []
+    if model.gaps is not None:
+        in_table.append("complete rows")
+        in_plan.append("rows with gaps")
+    if model.is_homoscedastic and plan.structures.pooled_limit != plan.structures.separate_limit:
+        in_table.append("classes whose covariances differ as the pilot's do")
+        in_plan.append("classes that share one covariance")
+    if not in_table:
+        return []
+    return [
+        f"The table of covariances is for {', and '.join(in_table)}. Its limits therefore differ from the "
+        f"Bayes risk of {_risk(plan.bayes_risk)}, which is for {', and '.join(in_plan)}."
+    ]
 
 
 def _prior_notes(plan: "Plan") -> list[str]:

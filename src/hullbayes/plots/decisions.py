@@ -12,6 +12,7 @@ from hullbayes.plots.canvas import add_legend, colour, key, label_categories, pr
 from hullbayes.plots.scatter import draw_outline, draw_rows, frame_around, two_positions
 from hullbayes.plots.separation import separating_columns
 from hullbayes.ranges.geography import find_degree_columns
+from hullbayes.seeds import private_rng
 from hullbayes.storable import require
 
 if TYPE_CHECKING:
@@ -56,7 +57,7 @@ def plot_decisions(
     axis_levels = [*(levels[column] for column in plane), ("",)][:2]
     for side, (axis, categories) in enumerate(zip([ax.xaxis, ax.yaxis], axis_levels, strict=True)):
         if categories:
-            points[:, side] += np.random.default_rng(side).uniform(-_JITTER, _JITTER, len(points))
+            points[:, side] += private_rng(side).uniform(-_JITTER, _JITTER, len(points))
             frame[:, side] = -0.5, len(categories) - 0.5
             label_categories(
                 axis, categories, width=max(5, min(23, 56 // len(categories))) if side == 0 else 23

@@ -9,6 +9,7 @@ from hullbayes.arrays import FloatArray
 from hullbayes.errors import InputError, suggestion
 from hullbayes.io.spelling import Vocabulary
 from hullbayes.plots.canvas import FAINT, colour, marker
+from hullbayes.seeds import private_rng
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -60,7 +61,7 @@ def draw_rows(ax: "Axes", classes: Sequence[FloatArray], frame: FloatArray) -> l
 
     n_drawn = min(len(gaps), _MOST_POINTS)
     area = float(np.clip(350 / np.sqrt(n_drawn + 1), 3, 26))
-    rng = np.random.default_rng(0)
+    rng = private_rng(0)
     for index, rows in enumerate(classes):
         style: dict[str, Any] = {
             "color": colour(index),

@@ -6,6 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from hullbayes.arrays import FloatArray, IntArray
+from hullbayes.seeds import private_rng
 
 _MOST_ROWS, _MOST_CLASSES, _MOST_CANDIDATES = 5000, 30, 12
 
@@ -21,7 +22,7 @@ def separating_columns(values: FloatArray, labels: IntArray, levels: Sequence[Se
     # Clipping keeps a mistyped value from deciding, and gaps count against a column by blurring it.
     low, middle, high = np.nanquantile(values[:, numeric], [0.02, 0.5, 0.98], axis=0)
     rows = np.flatnonzero(np.isin(labels, np.argsort(-np.bincount(labels))[:_MOST_CLASSES]))
-    rows = np.random.default_rng(0).permutation(rows)[:_MOST_ROWS]
+    rows = private_rng(0).permutation(rows)[:_MOST_ROWS]
     table = np.nan_to_num(
         (values[rows][:, numeric].clip(low, high) - middle) / np.where(high > low, high - low, 1)
     )

@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist
 
 from hullbayes.arrays import FloatArray
 from hullbayes.geometry import Hull
+from hullbayes.seeds import private_rng
 
 DEPENDENT = "the rows are not independent, since each tends to lie near the one before"
 REPEATED = "the rows are not uniform, since many repeat the same values"
@@ -17,7 +18,7 @@ REPEATED = "the rows are not uniform, since many repeat the same values"
 _SERIAL_LEVEL, _RADIAL_LEVEL, _PATCH_LEVEL = 0.003, 0.01, 0.005
 _NEGLIGIBLE_CORRELATION = 0.1
 _MOST_REPEATED_SHARE = 0.2
-_MOST_ROWS = 2000
+_MOST_ROWS, _MOST_ROWS_WITHOUT_FACETS = 2000, 250
 _ROWS_PER_PATCH, _MOST_PATCHES, _DRAWS_PER_ROW = 3, 24, 4
 
 
@@ -42,7 +43,7 @@ def find_dependence(points: FloatArray) -> str | None:
 
 def find_unevenness(hull: Hull, interior: FloatArray) -> str | None:
     """Whether the rows inside the hull are uneven. Given the hull, those of a uniform sample are uniform."""
-    rng = np.random.default_rng(0)
+    rng = private_rng(0)
     if len(interior) > _MOST_ROWS:
         interior = interior[rng.choice(len(interior), _MOST_ROWS, replace=False)]
     repeats = len(interior) - len(np.unique(interior, axis=0))
@@ -63,6 +64,8 @@ def _find_radial_trend(hull: Hull, interior: FloatArray) -> str | None:
 
 def _find_patches(hull: Hull, interior: FloatArray, rng: np.random.Generator) -> str | None:
     """A likelihood-ratio comparison with uniform draws, over patches of about equal size."""
+    if hull.log_volume_se:  # Without facets, each uniform draw takes a Markov chain.
+        interior = interior[rng.permutation(len(interior))[:_MOST_ROWS_WITHOUT_FACETS]]
     n_rows, n_patches = len(interior), min(len(interior) // _ROWS_PER_PATCH, _MOST_PATCHES)
     if n_patches < 2:
         return None

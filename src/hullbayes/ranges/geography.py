@@ -168,7 +168,7 @@ def _pyproj() -> ModuleType:
         import pyproj
     except ImportError as error:
         raise InputError(
-            "True areas from longitude and latitude need pyproj: pip install 'hullbayes[geo]'. "
+            "True areas from longitude and latitude need pyproj: pip install pyproj. "
             "If the columns are not degrees, pass --no-lonlat (lonlat=False in Python)."
         ) from error
     return pyproj

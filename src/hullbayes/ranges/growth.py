@@ -8,6 +8,7 @@ import numpy as np
 from hullbayes.geometry import Hull
 from hullbayes.ranges.group import Group
 from hullbayes.ranges.region import Region
+from hullbayes.seeds import private_rng
 
 SHARES = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
 
@@ -35,7 +36,7 @@ def growth_curve(
         repeats = min(max(_WORK_PER_SIZE // (n_rows * n_columns**3), _FEWEST_REPEATS), _MOST_REPEATS)
     counts = sorted({count for share in shares if (count := round(share * n_rows)) > n_columns})
     volumes = np.full((len(counts), repeats), region.size().volume)
-    rng = np.random.default_rng(seed)
+    rng = private_rng(seed)
     for repeat in range(repeats):
         order = rng.permutation(n_rows)
         for step, count in enumerate(counts):

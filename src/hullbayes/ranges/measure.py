@@ -1,6 +1,7 @@
 """From a table to the hulls of its groups."""
 
 from collections.abc import Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from hullbayes.arrays import FloatArray, IntArray
 from hullbayes.errors import InputError
 from hullbayes.geometry import Hull
+from hullbayes.progress import with_progress
 from hullbayes.ranges.geography import Projection, check_degrees, locate_degrees, to_degrees
 from hullbayes.ranges.group import Group
 from hullbayes.ranges.region import Region
@@ -47,7 +49,8 @@ def measure_ranges(
     values, names, projection = _on_a_map(values, names, lonlat, crs)
 
     by_name = {name: _group(name, values, rows, has_gaps, projection) for name, rows in rows_of.items()}
-    regions = tuple(_region(group, percent) for group in by_name.values() for percent in percents)
+    wanted = list(product(by_name.values(), percents))
+    regions = tuple(_region(group, percent) for group, percent in with_progress(wanted, "Building hulls"))
     labelled = sum(len(group.points) + len(group.incomplete) for group in by_name.values())
     return Ranges(names, regions, by_name, projection, unlabelled_rows=len(values) - labelled)
 

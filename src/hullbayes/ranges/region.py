@@ -2,14 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import repeat
+from itertools import combinations, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from hullbayes.arrays import FloatArray
-from hullbayes.geometry import Hull, pairwise_hausdorff, pairwise_overlaps
+from hullbayes.geometry import Hull, hausdorff, overlap, pairwise_hausdorff, pairwise_overlaps
+from hullbayes.progress import with_progress
 
+# Beyond this, distances are slow enough to be taken a pair at a time, under a progress bar.
+_MOST_COLUMNS_AT_ONCE = 5
 _FLAT_SHAPES = {0: "are all the same point", 1: "lie on a line", 2: "lie in a plane"}
 
 
@@ -89,16 +92,27 @@ def _why_flat(hull: Hull, n_rows: int) -> str:
     return f"its {n_rows:,} rows {shape}"
 
 
-def overlaps_of(regions: Sequence[Region]) -> list[Overlap]:
-    """One record for each pair of regions, which share a percentage."""
+def shared_volumes(regions: Sequence[Region]) -> FloatArray:
+    """The (2, k, k) volumes that regions share, and their standard errors; NaN where either is flat."""
     solid = {index: region.solid for index, region in enumerate(regions) if region.solid is not None}
-    volumes, errors = np.full((2, len(regions), len(regions)), np.nan)
-    if len(solid) > 1:
-        between = np.ix_([*solid], [*solid])
-        volumes[between], errors[between] = pairwise_overlaps(solid.values())
+    shared = np.full((2, len(regions), len(regions)), np.nan)
+    if any(hull.dimension == 2 for hull in solid.values()):
+        shared[:, *np.ix_([*solid], [*solid])] = pairwise_overlaps(solid.values())
+    else:
+        for index in with_progress(solid, "Measuring hulls"):
+            size = regions[index].size()
+            shared[:, index, index] = size.volume, size.volume_se
+        for a, b in with_progress(list(combinations(solid, 2)), "Measuring overlaps"):
+            shared[:, a, b] = shared[:, b, a] = overlap(solid[a], solid[b])
+    own = shared[0].diagonal()
+    shared[0] = np.minimum(shared[0], np.minimum.outer(own, own))  # An estimate may exceed them.
+    return shared
+
+
+def overlaps_of(regions: Sequence[Region], volumes: FloatArray, errors: FloatArray) -> list[Overlap]:
+    """One record for each pair of regions, from their `shared_volumes`."""
     first, second = np.triu_indices(len(regions), 1)
-    of_a, of_b = volumes[first, first], volumes[second, second]
-    common = np.minimum(volumes[first, second], np.minimum(of_a, of_b))  # An estimate may exceed them.
+    of_a, of_b, common = volumes[first, first], volumes[second, second], volumes[first, second]
     figures = [common, errors[first, second], common / of_a, common / of_b, common / (of_a + of_b - common)]
     return _pair_records(Overlap, regions, figures)
 
@@ -107,7 +121,10 @@ def distances_of(regions: Sequence[Region]) -> list[Distance]:
     """One record for each pair of regions, which share a percentage."""
     present = {index: region.hull for index, region in enumerate(regions) if region.hull is not None}
     distances = np.full((len(regions), len(regions)), np.nan)
-    if len(present) > 1:
+    if any(hull.dimension > _MOST_COLUMNS_AT_ONCE for hull in present.values()):
+        for a, b in with_progress(list(combinations(present, 2)), "Measuring distances"):
+            distances[a, b] = hausdorff(present[a], present[b])
+    elif len(present) > 1:
         distances[np.ix_([*present], [*present])] = pairwise_hausdorff(present.values())
     return _pair_records(Distance, regions, [distances[np.triu_indices(len(regions), 1)]])
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
+from hullbayes.arrays import FloatArray
 from hullbayes.errors import InputError, suggestion
 from hullbayes.geometry import Hull
 from hullbayes.progress import with_progress
@@ -12,7 +13,7 @@ from hullbayes.ranges.geography import Projection
 from hullbayes.ranges.geojson import geometry
 from hullbayes.ranges.group import Group
 from hullbayes.ranges.growth import SHARES, Growth, growth_curve
-from hullbayes.ranges.region import Distance, Overlap, Region, Size, distances_of, overlaps_of
+from hullbayes.ranges.region import Distance, Overlap, Region, Size, distances_of, overlaps_of, shared_volumes
 from hullbayes.ranges.sufficiency import Sufficiency, judge_counts, judge_rows
 from hullbayes.storable import require
 
@@ -75,9 +76,14 @@ class Ranges:
     def hull(self, name: Any, percent: float | None = None) -> Hull | None:
         """One group's hull, by default at the largest percentage; None if every row has a gap."""
         require(name in self.names, f"There is no group {name!r}. {suggestion(name, self.names)}")
-        percent = self.percents[-1] if percent is None else percent
-        require(percent in self.percents, f"The percentages measured are {self.percents}, not {percent!r}.")
-        return self._at(percent)[self.names.index(name)].hull
+        return self._at(self._measured(percent))[self.names.index(name)].hull
+
+    def overlap_matrix(self, percent: float | None = None) -> FloatArray:
+        """The (k, k) shared volumes in the order of `names`, by default at the largest percentage.
+
+        The diagonal holds each group's own volume. A flat group's row and column are NaN.
+        """
+        return self._shared_volumes[self.percents.index(self._measured(percent))][0].copy()
 
     @cached_property
     def sizes(self) -> list[Size]:
@@ -87,7 +93,8 @@ class Ranges:
     @cached_property
     def overlaps(self) -> list[Overlap]:
         """One record per pair of groups and percentage."""
-        return [overlap for regions in self._pairable() for overlap in overlaps_of(regions)]
+        by_percent = zip(self._pairable(), self._shared_volumes, strict=True)
+        return [overlap for regions, shared in by_percent for overlap in overlaps_of(regions, *shared)]
 
     @cached_property
     def distances(self) -> list[Distance]:
@@ -142,6 +149,15 @@ class Ranges:
 
     def __repr__(self) -> str:
         return f"<Ranges of {len(self.names)} groups at {self.percents} percent, in {self.unit}>"
+
+    @cached_property
+    def _shared_volumes(self) -> list[FloatArray]:
+        return [shared_volumes(regions) for regions in self._pairable()]
+
+    def _measured(self, percent: float | None) -> float:
+        percent = self.percents[-1] if percent is None else percent
+        require(percent in self.percents, f"The percentages measured are {self.percents}, not {percent!r}.")
+        return percent
 
     def _at(self, percent: float) -> list[Region]:
         return [region for region in self.regions if region.percent == percent]

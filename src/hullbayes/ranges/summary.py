@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hullbayes.phrases import listed
 from hullbayes.ranges.assumptions import DEPENDENT
 from hullbayes.ranges.growth import Growth
 from hullbayes.ranges.region import Size
@@ -67,7 +68,10 @@ def summarise_sufficiency(ranges: Ranges, growth: Sequence[Growth] = ()) -> Summ
     for record, size in zip(judged, ranges.sizes, strict=True):
         if record.withheld and not size.reason:
             withheld[record.withheld].append(_called(ranges, record))
-    notes = [f"No corrected {ranges.measure} for {_listed(names)}: {why}." for why, names in withheld.items()]
+    notes = [
+        f"No corrected {ranges.measure} for {listed(names, _MOST_NAMES)}: {why}."
+        for why, names in withheld.items()
+    ]
     if DEPENDENT in withheld:
         notes.append(
             "With rows that are not independent, the chance of a row outside may be higher than shown."
@@ -182,11 +186,6 @@ def _with_interval(figures: Iterable[str]) -> str:
 
 def _called(ranges: Ranges, record: Any) -> str:
     return f"{record.name} at {record.percent:g}%" if len(ranges.percents) > 1 else str(record.name)
-
-
-def _listed(names: list[str]) -> str:
-    more = len(names) - _MOST_NAMES
-    return ", ".join(names[:_MOST_NAMES]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def _reach(ranges: Ranges) -> float:

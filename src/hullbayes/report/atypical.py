@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from hullbayes.arrays import FloatArray
-from hullbayes.report.blocks import Section, Table, counted
+from hullbayes.phrases import counted
+from hullbayes.report.blocks import Section, Table
 from hullbayes.report.findings import Findings
 from hullbayes.storable import require
 

@@ -60,7 +60,3 @@ class Section:
     def say(self, *sentences: str) -> None:
         """Add a paragraph."""
         self.paragraphs.append(" ".join(sentences))
-
-
-def counted(number: int, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"

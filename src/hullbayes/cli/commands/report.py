@@ -49,7 +49,9 @@ def command(
     from hullbayes.report import write_report
 
     check_output(output, inputs=[table])
-    data = read_data(table, label, columns, file, extra=[group] if group else [])
+    data = read_data(
+        table, label, columns, file, numeric_only=model.numeric_only, extra=[group] if group else []
+    )
     left_out = [f"{name} ({reason})" for name, reason in data.left_out.items()]
     omissions = write_report(
         output,

@@ -43,8 +43,7 @@ class Patterns:
             one, other = np.argwhere(~self.seen_together)[0]
             raise InputError(
                 f"No training row observes both column {labels[one]!r} and column {labels[other]!r}, "
-                "so their "
-                "correlation cannot be estimated. Leave one out."
+                "so their correlation cannot be estimated. Leave one out."
             )
 
     def hide(self, values: FloatArray, shares: FloatArray, rng: np.random.Generator) -> FloatArray:
@@ -66,6 +65,8 @@ class Model(ABC):
     costs: FloatArray
     estimate_priors: bool = False
     gaps: Patterns | None = None
+    #: The most batches of cases to spend on a Bayes risk that must be simulated.
+    risk_batches: int = 128
 
     @property
     @abstractmethod
@@ -134,7 +135,7 @@ class Model(ABC):
     def work_out_least_loss(self) -> float:
         """By simulation, to a standard error of 0.0001 of the dearest mistake and 1% of itself if it can."""
         rng, losses = np.random.default_rng(0), []
-        for n_batches in range(1, 129):
+        for n_batches in range(1, self.risk_batches + 1):
             losses.append(self.scored_cases(1 << 14, rng).least_loss)
             allowed = min(1e-4 * self.excess_costs.max(), 0.01 * np.mean(losses) + 1e-9)
             if n_batches >= 5 and np.std(losses, ddof=1) <= allowed * np.sqrt(n_batches):
@@ -216,6 +217,11 @@ class Model(ABC):
     @cached_property
     def expansion(self) -> Expansion:
         return self.expand()
+
+    @cached_property
+    def balancing_expansion(self) -> Expansion | None:
+        """Coefficients good enough to share cases among classes, where a batch is too noisy for that."""
+        return None
 
     def expand(self) -> Expansion:
         return numerical_expansion(self)

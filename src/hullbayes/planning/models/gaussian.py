@@ -1,7 +1,7 @@
 """Gaussian classes, to be fitted by linear or quadratic discriminant analysis."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import ceil
 from typing import TYPE_CHECKING
@@ -187,9 +187,15 @@ class GaussianModel(Model):
         return losses
 
     def work_out_least_loss(self) -> float:
-        if self.n_classes > 2:
-            return super().work_out_least_loss()
-        return float(self.pair_losses(self.standardised, np.log(self.weights[:1] / self.weights[1]))[0])
+        if self.n_classes == 2:
+            return float(self.pair_losses(self.standardised, np.log(self.weights[:1] / self.weights[1]))[0])
+        if self.gaps is None and self.is_homoscedastic and self.n_columns >= self.n_classes:
+            # The best rule looks only along the span of the means.
+            means = np.linalg.solve(self.factors[0], self.standardised.means[0].T)
+            in_span = (np.linalg.qr(means[:, 1:] - means[:, :1])[0].T @ means).T
+            identities = np.array([np.eye(self.n_classes - 1)] * self.n_classes)
+            return replace(self, means=in_span, covariances=identities).least_loss
+        return super().work_out_least_loss()
 
     def choose_sampler(self) -> Sampler:
         is_linear = self.is_simple_pair and self.is_homoscedastic and self.estimate != "separate"
@@ -197,3 +203,10 @@ class GaussianModel(Model):
 
     def expand(self) -> Expansion:
         return gaussian_expansion(self)
+
+    @cached_property
+    def balancing_expansion(self) -> Expansion | None:
+        if self.n_classes == 2 or (self.estimate == "pooled" and not self.is_homoscedastic):
+            return None
+        expansion = gaussian_expansion(self.without_gaps, rough=True)
+        return expansion if sum(expansion.alphas) > 0 else None

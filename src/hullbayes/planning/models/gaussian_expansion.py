@@ -17,8 +17,11 @@ if TYPE_CHECKING:
 _MOST_COLUMNS_WITH_GAPS = 50
 
 
-def gaussian_expansion(model: "GaussianModel") -> Expansion:
-    """Closed forms for two classes without gaps, and sums over points of the boundary otherwise."""
+def gaussian_expansion(model: "GaussianModel", rough: bool = False) -> Expansion:
+    """Closed forms for two classes without gaps, and sums over points of the boundary otherwise.
+
+    A `rough` sum takes one small batch of points, and reports an error of 100%.
+    """
     if model.estimate == "pooled" and not model.is_homoscedastic:
         raise InputError(
             "The classes' covariances differ, so a pooled rule's regret never vanishes and has no expansion. "
@@ -40,6 +43,9 @@ def gaussian_expansion(model: "GaussianModel") -> Expansion:
     leverage = _Leverage(model)
     if model.n_classes == 2 and model.is_homoscedastic and model.estimate != "separate":
         coefficients, error = leverage.coefficients(_flat_boundary(model)), 0.0
+    elif rough:
+        faces = find_boundary(model, np.random.default_rng(0), effort=2 / model.n_classes)
+        coefficients, error = leverage.coefficients(faces), 1.0
     else:
         rtol = 0.0015 * np.sqrt(max(model.n_columns, 4))  # Each point costs more, and fewer segments cross.
         coefficients, error = integrate(lambda rng: leverage.coefficients(find_boundary(model, rng)), rtol)

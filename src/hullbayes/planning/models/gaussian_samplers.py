@@ -69,7 +69,9 @@ class MomentSampler(Sampler):
         # Batches are sized to take some milliseconds.
         wanted = 2048 if model.estimate == "separate" and not self._on_cases else 4096
         wanted /= model.n_columns * np.sqrt(len(model.patterns.observed))
-        n_studies = 1 << int(np.log2(np.clip(wanted, 16, 256 if self._on_cases else 1024)))
+        # With many classes the studies vary little, and the noise comes from the cases that score them.
+        most = min(256, 1024 / model.n_classes) if self._on_cases else 1024
+        n_studies = 1 << int(np.log2(max(min(wanted, most), 16)))
         if model.gaps is None:
             measured, labelled, fits = self._complete_fits(outcomes, n_studies, rng)
             regrets = self._regrets(fits, measured, labelled, rng)

@@ -236,8 +236,15 @@ def test_columns_that_do_not_separate_leave_the_bayes_risk_of_three_classes_alon
 
 
 def test_a_plan_for_a_hull_classifier_keeps_its_promise(linear):
-    scenario, classifier = linear(2, 4), HullClassifier("published", bandwidth=0.5, priors=[0.5, 0.5])
-    planned = plan(scenario, 0.05, classifier=classifier)
+    scenario, classifier = linear(1, 1.5), HullClassifier("published", bandwidth=0.5, priors=[0.5, 0.5])
+    planned = plan(scenario, budget=200, classifier=classifier)
     checked = expected_regret(scenario, planned.design, classifier=classifier, rtol=0.08, random_state=1)
-    assert checked.value < 0.05 + 3 * checked.se
+    assert checked.value == pytest.approx(
+        planned.regret.value, abs=4 * np.hypot(checked.se, planned.regret.se)
+    )
     assert "--model hull --rule published" in planned.fit_command
+
+
+def test_an_absurd_number_in_hand_is_refused_by_name(linear):
+    with pytest.raises(InputError, match="in_hand must be whole numbers up to a billion"):
+        plan(linear(), 0.01, in_hand=10**12)

@@ -161,7 +161,9 @@ def test_search_finds_the_cheapest_whole_numbers(name, scheme):
         priors, np.zeros(2, int), np.array(pair(given, "c")), given.get("screen_cost", 0), 2, 10**7
     )
     target = given["target_first_order_regret"]
-    near = cheapest(Ray(market, scheme, np.full(2, 0.5), 100), measure, target, (2, 1.4, 1.15, 1.05))
+    near = cheapest(
+        Ray(market, scheme, np.full(2, 0.5), 100), measure, measure, target, (2, 1.4, 1.15, 1.05), 0
+    )
     design = polished(near, measure, target, None).design
     assert measure(design) <= target
     assert market.cost(design) == pytest.approx(value.get("expected_cost") or value["min_cost"], rel=1e-6)

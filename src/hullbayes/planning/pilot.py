@@ -17,6 +17,7 @@ from hullbayes.planning.models.base import Patterns
 from hullbayes.planning.parameters import MAX_CLASSES, MAX_COLUMNS
 from hullbayes.planning.pilot_checks import misfits, require_enough, require_independent, require_usable
 from hullbayes.planning.pilot_gaps import effective_counts, typical_gaps
+from hullbayes.progress import with_progress
 from hullbayes.seeds import private_rng
 from hullbayes.storable import require
 
@@ -68,13 +69,16 @@ class Pilot:
         training = everything.columns(numeric)
         training = training.rows(training.observes_any)
         require_usable(training, classes, estimate)
-        pooled = Gaussian("pooled", 0).fit(training)
+        (pooled,) = map(Gaussian("pooled", 0).fit, with_progress([training], "Fitting the pilot"))
         require_independent(pooled.covariances[0], training.column_names, "")
         effective = effective_counts(training, pooled.covariances[0])
         require_enough(effective, classes, len(numeric), estimate)
-        separate = None
+        separate, inspected = None, training.subsample(_MOST_ROWS_INSPECTED)
         if effective.min() >= len(numeric) + 2:
-            separate = Gaussian("separate", 0).fit(training).covariances
+            # A pooled plan only compares itself with these, for which a sample is enough.
+            rows = [training if estimate == "separate" else inspected]
+            (fitted,) = map(Gaussian("separate", 0).fit, with_progress(rows, "Fitting each class"))
+            separate = fitted.covariances
             if estimate == "separate":
                 for name, covariance in zip(classes, separate, strict=True):
                     require_independent(covariance, training.column_names, f" in class {name!r}")
@@ -90,7 +94,7 @@ class Pilot:
             gaps=typical_gaps(training),
             gave_priors=gave_priors,
             label=label if isinstance(label, str) and label else None,
-            misfits=tuple(misfits(training.subsample(_MOST_ROWS_INSPECTED), pooled.means)),
+            misfits=tuple(misfits(inspected, pooled.means)),
             left_out=tuple(name for name in columns.names if name not in training.column_names),
             rows=training.subsample(_MOST_ROWS_HELD),
         )

@@ -9,6 +9,7 @@ from hullbayes.arrays import FloatArray
 from hullbayes.errors import InputError
 from hullbayes.families import TrainingSet
 from hullbayes.phrases import listed
+from hullbayes.progress import with_progress
 
 _FALSE_ALARMS = 0.002
 
@@ -25,7 +26,7 @@ def require_usable(training: TrainingSet, classes: tuple[Any, ...], estimate: st
             f"{total} rows, and {each} in every class. Collect more, or use fewer columns."
         )
     varies = []
-    for label, rows in zip(classes, training.by_class(), strict=True):
+    for label, rows in zip(classes, with_progress(training.by_class(), "Checking the pilot"), strict=True):
         seen = (~np.isnan(rows)).sum(axis=0)
         if seen.min() < 2:
             raise InputError(

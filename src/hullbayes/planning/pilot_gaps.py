@@ -6,6 +6,7 @@ from hullbayes.arrays import BoolArray, FloatArray, IntArray
 from hullbayes.families import TrainingSet
 from hullbayes.geometry.patterns import group_by_pattern
 from hullbayes.planning.models.base import Patterns
+from hullbayes.progress import with_progress
 
 _USUAL_PATTERNS = 16
 _CELLS_AT_A_TIME = 1 << 20
@@ -18,7 +19,7 @@ def effective_counts(training: TrainingSet, covariance: FloatArray) -> FloatArra
     # A row's information is the precision P, less P V P, where V is the covariance left in its gaps.
     in_complete_rows = [
         len(rows) * np.eye(len(precision)) - precision @ _variance_in_gaps(rows, precision)
-        for rows in training.by_class()
+        for rows in with_progress(training.by_class(), "Weighing the gaps")
     ]
     return (len(precision) / np.trace(np.linalg.inv(in_complete_rows), axis1=1, axis2=2)).round(6)
 

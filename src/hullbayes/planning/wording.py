@@ -72,11 +72,11 @@ def _instruction(plan: "Plan") -> str:
         return f"The {held:,} cases in hand may meet the target regret of {plan.target:g}."
     more = " more" if held else ""
     if isinstance(design, Mixture):
-        return f"Collect {new:,}{more} cases at random: about {_by_class(plan, plan.more)}."
+        return f"Collect {new:,}{more} cases at random: about {_counts_in_words(plan, plan.more)}."
     if not isinstance(design, DoubleInverse | Quota):
-        return f"Collect {counted(new, f'{more} case'.strip())}: {_by_class(plan, plan.more)}."
+        return f"Collect {counted(new, f'{more} case'.strip())}: {_counts_in_words(plan, plan.more)}."
     option = next(option for option in plan.schemes if option.design == design)
-    wanted = _by_class(plan, np.maximum(np.subtract(design.quotas, plan.in_hand), 0), more)
+    wanted = _counts_in_words(plan, np.maximum(np.subtract(design.quotas, plan.in_hand), 0), more)
     start = "Screen cases at random, and measure only"
     if isinstance(design, DoubleInverse):
         start = "Measure cases as they come until you have at least"
@@ -263,7 +263,7 @@ def _structures(plan: "Plan", structures: Structures) -> Table:
     return f"Covariances: {verdict}", header, rows
 
 
-def _by_class(plan: "Plan", counts: Iterable[int], more: str = "") -> str:
+def _counts_in_words(plan: "Plan", counts: Iterable[int], more: str = "") -> str:
     wanted = zip(counts, plan.classes, strict=True)
     parts = [f"{count:,}{more} of {_name(label)}" for count, label in wanted if count]
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]])) or "none of any one class"

@@ -97,7 +97,8 @@ def shared_volumes(regions: Sequence[Region]) -> FloatArray:
     solid = {index: region.solid for index, region in enumerate(regions) if region.solid is not None}
     shared = np.full((2, len(regions), len(regions)), np.nan)
     if any(hull.dimension == 2 for hull in solid.values()):
-        shared[:, *np.ix_([*solid], [*solid])] = pairwise_overlaps(solid.values())
+        first, second = np.ix_([*solid], [*solid])
+        shared[:, first, second] = pairwise_overlaps(solid.values())
     else:
         for index in with_progress(solid, "Measuring hulls"):
             size = regions[index].size()

@@ -180,10 +180,12 @@ def command(
         goal.scheme.lower(),
         goal.assurance,
         budget=goal.budget,
-        case_costs=_by_class(goal.case_cost, scenario.classes, "--case-cost", default=1),
+        case_costs=_parse_by_class(goal.case_cost, scenario.classes, "--case-cost", default=1),
         screening_cost=goal.screening_cost,
         quantile=goal.quantile,
-        in_hand=_by_class(goal.in_hand, scenario.classes, "--in-hand", default=0) if goal.in_hand else None,
+        in_hand=_parse_by_class(goal.in_hand, scenario.classes, "--in-hand", default=0)
+        if goal.in_hand
+        else None,
         random_state=seed,
     )
     result = replace(result, fit_command=_fit_command(result, table, label, columns, file))
@@ -308,7 +310,9 @@ def _positive_class(classes: Sequence[str], counts: Counter[str]) -> str:
     return min(classes, key=counts.__getitem__)
 
 
-def _by_class(texts: list[str] | None, classes: Sequence[str], option: str, default: float) -> list[float]:
+def _parse_by_class(
+    texts: list[str] | None, classes: Sequence[str], option: str, default: float
+) -> list[float]:
     """Numbers typed as CLASS=NUMBER. A bare NUMBER is for the classes not named."""
     numbers: dict[str | None, float] = {}
     for text in texts or ():

@@ -53,7 +53,7 @@ def speed_rows():
         regret = partial(expected_regret, scenario, Separate(per_class, per_class))
         regret()
         start = time.process_time()
-        values = [regret(random_state=seed).value for seed in range(60)]
+        values = [regret(random_state=seed).value for seed in range(40)]
         seconds, se = (time.process_time() - start) / len(values), np.std(values, ddof=1)
         effort, loop_value, loop_se = min(
             loop_effort(scenario, per_class, estimator, n) for n in (2000, 6000, 18000)
@@ -113,7 +113,7 @@ def size_rows():
         (300, 8, 20, "none"),
         (30_000, 8, 2, "scattered"),
         (30_000, 30, 2, "scattered"),
-        (30_000, 30, 20, "none"),
+        (30_000, 8, 20, "none"),
         (300_000, 8, 2, "block"),
         (3_000_000, 8, 2, "block"),
     ]:

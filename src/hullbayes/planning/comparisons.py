@@ -17,6 +17,7 @@ from hullbayes.planning.simulation import run_batch
 from hullbayes.planning.study import Study
 
 _UNLIMITED = 10**8
+_MANY_CLASSES = 8
 
 
 @dataclass(frozen=True)
@@ -100,6 +101,8 @@ def compare_structures(study: Study, design: Design) -> Structures | None:
     ]
     # With equal covariances the verdict is known, and scoring on cases spares the wait for compiled code.
     samplers = models[0].sampler, MomentSampler(models[1], on_cases=truth.is_homoscedastic)
+    # Many classes make a batch dearer, and its mean steadier.
+    n_batches, tolerance = (3, 0.03) if own.n_classes < _MANY_CLASSES else (1, 0.1)
 
     @cache
     def regret(structure: int, size: int) -> float:
@@ -107,14 +110,16 @@ def compare_structures(study: Study, design: Design) -> Structures | None:
         outcomes = usable_outcomes(models[structure], sizes, 0 * market.in_hand, market.priors, None)
         if outcomes is None:
             return inf
-        batches = [run_batch(samplers[structure], outcomes, study.seed, number) for number in range(3)]
+        batches = [
+            run_batch(samplers[structure], outcomes, study.seed, number) for number in range(n_batches)
+        ]
         return max(float(np.mean([batch.mean for batch in batches])), 1e-300)
 
     def ratio(size: int) -> float:
         return inf if regret(1, size) == inf else regret(1, size) / regret(0, size)
 
     size, bayes_risk = round(counts.sum()), truth.without_gaps.bayes_risk
-    crossover = None if truth.is_homoscedastic else least_size(ratio, 1.0, size, _UNLIMITED, 0.03)
+    crossover = None if truth.is_homoscedastic else least_size(ratio, 1.0, size, _UNLIMITED, tolerance)
     pooled_risk, separate_risk = (
         None if regret(kind, size) == inf else bayes_risk + regret(kind, size) for kind in (0, 1)
     )

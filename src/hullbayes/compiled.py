@@ -16,7 +16,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Result = TypeVar("Result")
 
 
-def _compile_lazily(function: Function, **options: Any) -> Function:
+def _compile_lazily(function: Function, **options: Any) -> Any:
     compile_with = partial(numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
     try:
         return compile_with(cache=True)(function)
@@ -45,7 +45,7 @@ def kernel_input(array: ArrayLike, dtype: DTypeLike = np.float64) -> NDArray[Any
 
 def thread_count() -> int:
     """HULLBAYES_THREADS, or else Numba's count, which joblib lowers inside its workers."""
-    return max(1, int(os.environ.get("HULLBAYES_THREADS") or numba.config.NUMBA_NUM_THREADS))
+    return max(1, int(os.environ.get("HULLBAYES_THREADS") or numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
 
 
 def map_chunks(work: Callable[[slice], Result], n_rows: int, chunk_rows: int) -> list[Result]:

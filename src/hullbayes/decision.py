@@ -71,10 +71,11 @@ def resolve_costs(costs: Costs, classes: Sequence[Any]) -> FloatArray:
             "Give a square matrix with one row per true class."
         )
     for true, row in enumerate(resolved):
-        if row.min() < row[true]:
+        cheapest = int(row.argmin())
+        if row[cheapest] < row[true]:
             raise InputError(
-                f"These costs are impossible: calling a true {classes[true]!r} {classes[row.argmin()]!r} "
-                f"costs {row.min():g}, less than the correct call ({row[true]:g}). "
+                f"These costs are impossible: calling a true {classes[true]!r} {classes[cheapest]!r} "
+                f"costs {row[cheapest]:g}, less than the correct call ({row[true]:g}). "
                 "Make every mistake cost at least as much as the correct call."
             )
     if len(classes) > 1 and (resolved == resolved[:, :1]).all():

@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from numbers import Integral, Real
 from typing import Any
 
@@ -15,6 +14,7 @@ from hullbayes.arrays import BoolArray, FloatArray, IntArray
 from hullbayes.classifiers.copies import copied_rows
 from hullbayes.errors import InputError, suggestion
 from hullbayes.families import TrainingSet
+from hullbayes.lazy import cached_property
 from hullbayes.limits import MAX_CLASSES, MAX_COVARIANCE_CELLS, MAX_FEATURES, MAX_LEVELS, MAX_MAGNITUDE
 from hullbayes.storable import register, require
 

@@ -25,9 +25,12 @@ def copied_rows(values: FloatArray, labels: IntArray) -> IntArray | None:
     if n_copies <= _LEAST_COPIED_SHARE * len(keys):
         return None
     # Shuffling each column within its class shows how many rows would be equal by chance.
-    rng = private_rng()
-    shuffled = [column[np.lexsort([rng.random(len(keys)), labels])] for column in values.T]
-    if n_copies < _MARGIN * _n_repeats(_fingerprints([*shuffled, np.sort(labels)])):
+    rng, by_class = private_rng(), labels.argsort(kind="stable")
+    shuffled = [column[by_class] for column in values.T]
+    for column in shuffled:
+        for part in np.split(column, np.bincount(labels).cumsum()):
+            rng.shuffle(part)
+    if n_copies < _MARGIN * _n_repeats(_fingerprints([*shuffled, labels[by_class]])):
         return None
     return np.unique(keys, return_inverse=True)[1]
 

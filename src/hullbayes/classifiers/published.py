@@ -1,7 +1,6 @@
 """The rule of Demirdjian and Mojirsheibani as printed: equations (3.5), (4.7) and (4.10)."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -12,6 +11,7 @@ from hullbayes.errors import InputError
 from hullbayes.families import TrainingSet
 from hullbayes.geometry import Hull
 from hullbayes.geometry.patterns import PatternCache, group_by_pattern
+from hullbayes.lazy import cached_property
 from hullbayes.missing import check_smoothing, choose_bandwidth, kernel_regression
 from hullbayes.storable import register, require, require_shapes
 

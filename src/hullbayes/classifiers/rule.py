@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from hullbayes.classifiers.typicality import Typicality
 from hullbayes.compiled import map_chunks
 from hullbayes.decision import decide
 from hullbayes.errors import InputError
+from hullbayes.lazy import cached_property
 from hullbayes.storable import register, require, require_shapes
 
 # Chunks of about this many cells keep the working arrays in cache.

@@ -4,7 +4,6 @@ A row's oddness is ranked among that of the class's own rows, each held out and 
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 from math import comb
 
 import numpy as np
@@ -15,6 +14,7 @@ from hullbayes.classifiers.oddness import Oddness
 from hullbayes.families import TrainingSet
 from hullbayes.families.base import count_observed
 from hullbayes.geometry.patterns import PatternCache, group_by_pattern
+from hullbayes.lazy import cached_property
 from hullbayes.limits import MAX_MAGNITUDE
 from hullbayes.seeds import private_rng
 from hullbayes.storable import register, require, require_shapes

@@ -1,28 +1,25 @@
-"""The entry point: finds the commands, and turns errors into messages and exit statuses."""
+"""The entry point: gathers the commands, and turns errors into messages and exit statuses."""
 
 import atexit
 import dataclasses
 import gc
 import inspect
 import os
-import pkgutil
 import signal
 import sys
 import warnings
 from collections.abc import Callable, Sequence
-from importlib import import_module
 from typing import Annotated, Any, NoReturn
 
 import typer
 
 import hullbayes
-from hullbayes.cli import commands
+from hullbayes.cli.commands import evaluate, fit, plan, predict, ranges, report
 from hullbayes.cli.printing import discard, tell
 from hullbayes.errors import InputError
 
 BAD_INPUT = 2
 INTERRUPTED = 128 + signal.SIGINT
-_ORDER = ["fit", "predict", "evaluate", "ranges", "plan", "report"]
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
@@ -71,9 +68,8 @@ def _application() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
     app.callback()(_global_options)
-    names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
-    for name in sorted(names, key=lambda name: [*_ORDER, name].index(name)):
-        app.command(name)(_adapted(import_module(f"{commands.__name__}.{name}").command))
+    for module in (fit, predict, evaluate, ranges, plan, report):
+        app.command(module.__name__.rpartition(".")[2])(_adapted(module.command))
     return app
 
 

@@ -2,12 +2,12 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
 
 from hullbayes.arrays import BoolArray, FloatArray, IntArray
+from hullbayes.lazy import cached_property
 from hullbayes.missing import sample_by_class
 from hullbayes.seeds import private_rng
 

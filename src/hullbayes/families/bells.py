@@ -1,7 +1,6 @@
 """Several Gaussian and Student t variants from one run of EM, for the blend to choose among."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +15,7 @@ from hullbayes.families.elliptical import (
     held_out_moments,
     usual_pooling,
 )
+from hullbayes.lazy import cached_property
 from hullbayes.storable import register, require, require_shapes
 
 # Rows are weighted as under this t, so that wild values pull on no variant.

@@ -1,13 +1,13 @@
 """Categorical columns, independent of each other within a class."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from hullbayes.arrays import FloatArray
 from hullbayes.families.base import Family, TrainingSet
 from hullbayes.families.independent import IndependentDensities
+from hullbayes.lazy import cached_property
 from hullbayes.storable import register, require
 
 # Imaginary rows, spread like the whole table's, keep a level that one class lacks from ruling it out.

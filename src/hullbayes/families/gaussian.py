@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from numbers import Real
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from hullbayes.arrays import FloatArray
 from hullbayes.families.base import Densities, Family, TrainingSet
 from hullbayes.families.elliptical import Ellipsoids, Moments, check_covariances, fit_moments, usual_pooling
+from hullbayes.lazy import cached_property
 from hullbayes.storable import register, require, require_shapes
 
 

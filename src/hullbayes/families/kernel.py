@@ -1,7 +1,6 @@
 """Kernel densities: a narrow, heavy-tailed bump on every training row."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy.special import gammaln
@@ -10,6 +9,7 @@ from hullbayes.arrays import FloatArray, IntArray
 from hullbayes.compiled import kernel_input, vector_kernel
 from hullbayes.families.base import Densities, Family, TrainingSet, count_observed
 from hullbayes.families.independent import class_means
+from hullbayes.lazy import cached_property
 from hullbayes.storable import register, require, require_shapes
 
 MOST_CENTRES = 2000

@@ -1,7 +1,6 @@
 """The location model: Gaussian measurements whose means depend on the categorical columns."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from math import prod
 
 import numpy as np
@@ -11,6 +10,7 @@ from hullbayes.arrays import BoolArray, FloatArray
 from hullbayes.families.base import Densities, Family, TrainingSet
 from hullbayes.families.categorical import smoothed_chances
 from hullbayes.families.elliptical import Ellipsoids, Moments, check_covariances, fit_moments, next_moments
+from hullbayes.lazy import cached_property
 from hullbayes.storable import register, require, require_shapes
 
 MAX_CELLS = 256

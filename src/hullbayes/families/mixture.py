@@ -1,7 +1,6 @@
 """Mixtures of Gaussians, for classes that come in several lumps."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from hullbayes.families.elliptical import (
     next_moments,
     usual_pooling,
 )
+from hullbayes.lazy import cached_property
 from hullbayes.storable import register, require, require_shapes
 
 _EARLY_STEPS = 18

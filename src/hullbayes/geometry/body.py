@@ -9,8 +9,8 @@ from hullbayes.geometry import polygon
 from hullbayes.geometry.climb import UNROLLED_ROWS, Climber
 from hullbayes.geometry.cloud import Cloud
 from hullbayes.geometry.frame import Frame, fit_frame
-from hullbayes.geometry.lazy import lazy
 from hullbayes.geometry.mesh import Mesh, most_facets, triangulate
+from hullbayes.lazy import cached_property
 
 MESHED_RANK = 5  # Up to here facets are the fastest way to answer queries.
 _MOST_FACETS = 600_000
@@ -24,11 +24,11 @@ class Body:
         self.points = points
         self.polygon = polygon.trace(points) if points.shape[1] == 2 else None
 
-    @lazy
+    @cached_property
     def frame(self) -> Frame:
         return fit_frame(self.points)
 
-    @lazy
+    @cached_property
     def rank(self) -> int:
         return 2 if self.polygon else self.frame.rank
 
@@ -36,11 +36,11 @@ class Body:
     def is_simplex(self) -> bool:
         return len(self.points) == self.rank + 1
 
-    @lazy
+    @cached_property
     def local(self) -> FloatArray:
         return self.frame.local(self.points)
 
-    @lazy
+    @cached_property
     def mesh(self) -> Mesh | None:
         """The facets, if they are affordable."""
         if self.polygon:
@@ -62,29 +62,29 @@ class Body:
     def query_mesh(self) -> Mesh | None:
         return self.mesh if self.rank <= MESHED_RANK else None
 
-    @lazy
+    @cached_property
     def chunk_rows(self) -> int:
         """How many membership or gauge queries to answer at a time."""
         return UNROLLED_ROWS if self.query_mesh or self.rank == 0 else self._local_cloud.chunk_rows
 
-    @lazy
+    @cached_property
     def projection_chunk_rows(self) -> int:
         return UNROLLED_ROWS if self._slides or self.rank == 0 else self._data_cloud.chunk_rows
 
-    @lazy
+    @cached_property
     def _climber(self) -> Climber | None:
         return Climber(self.frame, self.query_mesh, self.frame.origin) if self.query_mesh else None
 
-    @lazy
+    @cached_property
     def _few_edges(self) -> FloatArray | None:
         """The outline, if trying all its edges is faster than climbing."""
         return self.points.take(self.polygon.ring, 0) if self.polygon and len(self.points) <= 48 else None
 
-    @lazy
+    @cached_property
     def _local_cloud(self) -> Cloud:
         return Cloud(self.local)
 
-    @lazy
+    @cached_property
     def _data_cloud(self) -> Cloud:
         return Cloud(self.points - self.frame.origin)
 

@@ -4,7 +4,7 @@ from hullbayes.arrays import FloatArray
 from hullbayes.geometry.body import Body
 from hullbayes.geometry.climb import Climber
 from hullbayes.geometry.cloud import Cloud
-from hullbayes.geometry.lazy import lazy
+from hullbayes.lazy import cached_property
 
 
 class Gauge:
@@ -13,16 +13,16 @@ class Gauge:
     def __init__(self, body: Body, centre: FloatArray) -> None:
         self._body, self._centre = body, centre
 
-    @lazy
+    @cached_property
     def _climber(self) -> Climber | None:
         mesh = self._body.query_mesh
         return Climber(self._body.frame, mesh, self._centre) if mesh else None
 
-    @lazy
+    @cached_property
     def cloud(self) -> Cloud:
         return Cloud(self._body.frame.local(self._body.points, self._centre))
 
-    @lazy
+    @cached_property
     def depth(self) -> float:
         """1 at the mean of the vertices, falling to 0 at the boundary."""
         body = self._body

@@ -13,10 +13,10 @@ from hullbayes.geometry import volume
 from hullbayes.geometry.body import MESHED_RANK, Body
 from hullbayes.geometry.checks import as_centre, as_column_indices, as_points, as_queries, require_count
 from hullbayes.geometry.gauge import Gauge
-from hullbayes.geometry.lazy import lazy
 from hullbayes.geometry.patterns import PatternCache, group_by_pattern
 from hullbayes.geometry.star import star_of_body
 from hullbayes.geometry.vertices import find_body
+from hullbayes.lazy import cached_property
 from hullbayes.seeds import private_rng
 
 
@@ -116,7 +116,7 @@ class Hull:
         """
         return self._answer(queries, Hull._gauge, 0.0)
 
-    @lazy
+    @cached_property
     def volume(self) -> float:
         """Length, area or volume within the affine span; 1 for a point. See `log_volume_se`."""
         if self._body.polygon:
@@ -185,7 +185,7 @@ class Hull:
         turn = np.linalg.slogdet(body.frame.to_local).sign
         return body.points[np.argsort(turn * np.arctan2(body.local[:, 1], body.local[:, 0]))]
 
-    @lazy
+    @cached_property
     def facets(self) -> Facets | None:
         """The bounding planes, each once; None if the hull is flat or has too many."""
         body = self._body
@@ -212,19 +212,19 @@ class Hull:
         if "_centre" in state:  # Arrays may arrive read-only, as they do in joblib's workers.
             self.__dict__["_centre"] = kernel_input(state["_centre"])
 
-    @lazy
+    @cached_property
     def _centre(self) -> FloatArray:
         return self._body.frame.origin
 
-    @lazy
+    @cached_property
     def _centred_gauge(self) -> Gauge:
         return Gauge(self._body, self._centre)
 
-    @lazy
+    @cached_property
     def _shadows(self) -> PatternCache["Hull"]:
         return PatternCache(min(max(16, (1 << 21) // self._body.points.size), 256))
 
-    @lazy
+    @cached_property
     def _log_volume(self) -> tuple[float, float]:
         exact = self._body.exact_log_volume()
         return (exact, 0.0) if exact is not None else self.estimate_log_volume(volume.usual_se(self.rank))

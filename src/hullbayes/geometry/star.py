@@ -10,7 +10,7 @@ from hullbayes.compiled import map_chunks
 from hullbayes.errors import InputError
 from hullbayes.geometry.body import Body
 from hullbayes.geometry.gauge import Gauge
-from hullbayes.geometry.lazy import lazy
+from hullbayes.lazy import cached_property
 
 _HIGHEST_RANK = 100
 
@@ -36,7 +36,7 @@ class Star:
     def is_inside(self) -> bool:
         return all(gauge.depth > 1e-9 for gauge in self._gauges)
 
-    @lazy
+    @cached_property
     def point_sets(self) -> list[FloatArray]:
         return [
             body.frame.local(body.points, self.centre) @ np.linalg.inv(to_body)

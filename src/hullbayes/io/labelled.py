@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +17,7 @@ from hullbayes.io.cells import CellRule, as_text, matches, respell, stated_numbe
 from hullbayes.io.reader import open_table
 from hullbayes.io.spelling import loose
 from hullbayes.io.table import Block, Conventions, Table, as_mask
+from hullbayes.lazy import cached_property
 from hullbayes.limits import MAX_FEATURES
 from hullbayes.phrases import counted, listed
 

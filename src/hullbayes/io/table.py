@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -14,6 +13,7 @@ import pyarrow.compute as pc
 from hullbayes.arrays import BoolArray, IntArray
 from hullbayes.errors import InputError, suggestion
 from hullbayes.io.spelling import Vocabulary, loose, tidy
+from hullbayes.lazy import cached_property
 from hullbayes.limits import MAX_TABLE_COLUMNS
 from hullbayes.progress import with_progress
 

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
 from itertools import islice
 from numbers import Real
 from typing import Any, ClassVar
@@ -15,6 +14,7 @@ from scipy import special
 from hullbayes.arrays import BoolArray, FloatArray, IntArray
 from hullbayes.decision import resolve_priors
 from hullbayes.errors import InputError, suggestion
+from hullbayes.lazy import cached_property
 from hullbayes.planning.inverse_sampling import (
     CountLaw,
     draw_stopping_points,

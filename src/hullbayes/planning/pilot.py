@@ -1,7 +1,6 @@
 """What a pilot says about the population, once its optimism is removed."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from hullbayes.classifiers.columns import encode_training
 from hullbayes.decision import decide, posteriors
 from hullbayes.families import Gaussian, TrainingSet
 from hullbayes.geometry.patterns import group_by_pattern
+from hullbayes.lazy import cached_property
 from hullbayes.planning.models.base import Patterns
 from hullbayes.planning.parameters import MAX_CLASSES, MAX_COLUMNS
 from hullbayes.planning.pilot_checks import misfits, require_enough, require_independent, require_usable

@@ -1,7 +1,6 @@
 """A plan: the design, what it promises, and how sure that is."""
 
 from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property
 from math import inf
 from textwrap import fill
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from hullbayes.arrays import FloatArray
+from hullbayes.lazy import cached_property
 from hullbayes.planning import wording
 from hullbayes.planning.comparisons import SchemeOption, Structures
 from hullbayes.planning.designs import Design, Separate

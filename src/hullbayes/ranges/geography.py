@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from types import ModuleType
 from typing import Any, Self
 
@@ -11,6 +10,7 @@ import numpy as np
 
 from hullbayes.arrays import FloatArray
 from hullbayes.errors import InputError
+from hullbayes.lazy import cached_property
 
 _LONGITUDE = re.compile(r"longitud(?!inal)|l(ä|ae)ngengrad|\b(gps|dec|dd)?(lon|long|lng)(dd|deg|d)?\b")
 _LATITUDE = re.compile(r"latitud(?!inal)|breitengrad|\b(gps|dec|dd)?lat(dd|deg|d)?\b")

@@ -1,12 +1,12 @@
 """One group's rows, and which of them a percentage keeps."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from hullbayes.arrays import FloatArray
+from hullbayes.lazy import cached_property
 from hullbayes.ranges.geography import Projection
 
 

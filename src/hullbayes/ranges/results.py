@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self
 
 from hullbayes.arrays import FloatArray
 from hullbayes.errors import InputError, suggestion
 from hullbayes.geometry import Hull
+from hullbayes.lazy import cached_property
 from hullbayes.progress import with_progress
 from hullbayes.ranges.geography import Projection
 from hullbayes.ranges.geojson import geometry

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from hullbayes.classifiers.columns import Columns, Label
 from hullbayes.classifiers.evaluation import Evaluation
 from hullbayes.classifiers.typicality import Typicality
 from hullbayes.families import TrainingSet
+from hullbayes.lazy import cached_property
 from hullbayes.planning import Plan, Scenario, plan
 from hullbayes.ranges import Growth, Ranges, measure_ranges
 from hullbayes.storable import require

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import gammaln
 
 from hullbayes.arrays import FloatArray
@@ -79,7 +80,7 @@ class Moments:
         return matrices / spreads / spreads[:, None]
 
 
-def _best_prior_rows(spectra: FloatArray, dof: FloatArray) -> float:
+def _best_prior_rows(spectra: NDArray[np.floating], dof: FloatArray) -> float:
     """The strength of an inverse-Wishart prior on the identity that best explains some scatter matrices.
 
     `spectra` (matrices, d) holds their eigenvalues, and `dof` their degrees of freedom.

@@ -1,13 +1,13 @@
 """The convex bodies that a class may fill."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy.special import gammaln
 
 from hullbayes.arrays import FloatArray, IntArray
 from hullbayes.families.elliptical import check_covariances
+from hullbayes.lazy import cached_property
 from hullbayes.storable import register, require, require_shapes
 
 #: Beyond this many columns, a hull has too many facets and too few rows behind each.

@@ -1,7 +1,6 @@
 """Fitted soft hulls: for each class, a mixture of softened bodies and a bell."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from hullbayes.families.base import Densities
 from hullbayes.families.hull.bodies import Ellipsoid, Polytope
 from hullbayes.families.hull.edge import Edge
 from hullbayes.families.hull.marginals import SoftBodies
+from hullbayes.lazy import cached_property
 from hullbayes.storable import register, require, require_shapes
 
 

@@ -1,7 +1,6 @@
 """Choosing one class's bodies, edges and shares by the likelihood of held-out rows."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from hullbayes.families.hull.densities import BodyMixture, mix
 from hullbayes.families.hull.edge import Edge
 from hullbayes.families.hull.marginals import SoftBodies
 from hullbayes.families.hull.shapes import Cloud, Shape, most_rows, shapes_for, without_strays
+from hullbayes.lazy import cached_property
 from hullbayes.seeds import private_rng
 
 #: A body that adds less log-likelihood per row than this is not worth its time at prediction.

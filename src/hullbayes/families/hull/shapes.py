@@ -1,7 +1,6 @@
 """The rival bodies around one class's complete rows."""
 
 from enum import Enum, auto
-from functools import cached_property
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -11,6 +10,7 @@ from hullbayes.compiled import kernel_input
 from hullbayes.families.hull.bodies import MOST_POLYTOPE_COLUMNS, Body, Ellipsoid, Polytope, log_ball_volume
 from hullbayes.families.hull.kernels import tighten_ellipsoid
 from hullbayes.families.hull.pruning import mean_radius, pruned_hulls
+from hullbayes.lazy import cached_property
 
 
 class Shape(Enum):

@@ -1,7 +1,6 @@
 """An average of randomised trees, each a histogram whose boxes follow the classes."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from hullbayes.arrays import BoolArray, FloatArray, IntArray
 from hullbayes.compiled import kernel_input
 from hullbayes.families.base import Densities, Family, TrainingSet, count_observed
 from hullbayes.families.trees.kernels import MOST_PATHS, add_tree_chances, grow_tree, pack_links
+from hullbayes.lazy import cached_property
 from hullbayes.seeds import private_rng
 from hullbayes.storable import register, require, require_shapes
 

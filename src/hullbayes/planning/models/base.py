@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -10,6 +9,7 @@ from scipy.special import softmax
 
 from hullbayes.arrays import BoolArray, FloatArray, IntArray
 from hullbayes.errors import InputError
+from hullbayes.lazy import cached_property
 from hullbayes.planning.designs import Outcomes
 from hullbayes.planning.expansion import Expansion
 from hullbayes.planning.numerical import numerical_expansion

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import reduce
 from math import prod
 
 import numpy as np
@@ -11,6 +11,7 @@ from scipy import special
 from hullbayes.arrays import FloatArray, IntArray
 from hullbayes.decision import decide, posteriors
 from hullbayes.errors import InputError
+from hullbayes.lazy import cached_property
 from hullbayes.planning.designs import Outcomes, binomial_law
 from hullbayes.planning.expansion import Expansion
 from hullbayes.planning.models.base import FamilyModel

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from math import ceil
 from typing import TYPE_CHECKING
 
@@ -11,6 +10,7 @@ from scipy.special import ndtri, softmax
 
 from hullbayes.arrays import FloatArray, IntArray
 from hullbayes.decision import decide, posteriors
+from hullbayes.lazy import cached_property
 from hullbayes.planning.expansion import Expansion
 from hullbayes.planning.models.base import Model
 from hullbayes.planning.models.gaussian_expansion import gaussian_expansion

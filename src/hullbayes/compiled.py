@@ -2,6 +2,7 @@
 
 import logging
 import os
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -14,6 +15,8 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Result = TypeVar("Result")
+
+_POOL_NAME = "hullbayes-chunks"
 
 
 def _compile_lazily(function: Function, **options: Any) -> Any:
@@ -55,9 +58,10 @@ def map_chunks(work: Callable[[slice], Result], n_rows: int, chunk_rows: int) ->
     call, which keeps it safe across a fork. Short chunks let Ctrl-C through.
     """
     chunks = [slice(start, min(start + chunk_rows, n_rows)) for start in range(0, max(n_rows, 1), chunk_rows)]
-    if len(chunks) == 1 or thread_count() == 1:
+    already_spread = threading.current_thread().name.startswith(_POOL_NAME)
+    if len(chunks) == 1 or already_spread or thread_count() == 1:
         return [work(chunk) for chunk in chunks]
-    with ThreadPoolExecutor(min(thread_count(), len(chunks))) as pool:
+    with ThreadPoolExecutor(min(thread_count(), len(chunks)), _POOL_NAME) as pool:
         return list(pool.map(work, chunks))
 
 

@@ -18,7 +18,7 @@ from hullbayes.lazy import cached_property
 from hullbayes.storable import register, require, require_shapes
 
 # Chunks of about this many cells keep the working arrays in cache.
-_CHUNK_CELLS = 200_000
+_CHUNK_CELLS = 100_000
 
 
 @dataclass(frozen=True, eq=False)

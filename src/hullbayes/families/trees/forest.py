@@ -13,7 +13,7 @@ from hullbayes.seeds import private_rng
 from hullbayes.storable import register, require, require_shapes
 
 _MOST_ROWS = 100_000
-# A few dozen trees cannot show that a class is rarer than this, relative to its share.
+# So few trees cannot show that a class is rarer than this, relative to its share.
 _LEAST_RATIO = 0.003
 
 
@@ -108,7 +108,7 @@ class Trees(Family):
         rng = private_rng(self.seed)
         n_rows, n_columns = training.values.shape
         # Large samples have large leaves, whose shares need less averaging.
-        n_trees, gap_paths = (42, 12) if n_rows < 5000 else (18, 3)
+        n_trees, gap_paths = (96, 6) if n_rows <= 1000 else (42, 12) if n_rows < 5000 else (18, 3)
         least_rows = max(1, n_rows // 3000)
         n_tries = round(6 * (1 + np.sqrt(n_columns)))
         # Each row is left out of exactly one tree in three.

@@ -21,7 +21,13 @@ class HullClassifier(Classifier):
     rule
         "calibrated" softens each hull's edge and integrates over gaps. "published" is the rule of
         Demirdjian and Mojirsheibani as printed; it takes no costs and no categorical columns.
-    priors, costs, categorical, informative_gaps
+    priors
+        As in `BayesClassifier`.
+    costs
+        As in `BayesClassifier`.
+    categorical
+        As in `BayesClassifier`.
+    informative_gaps
         As in `BayesClassifier`.
     kernel
         How the chance of a gap is smoothed along the always-observed columns: "gaussian", which is

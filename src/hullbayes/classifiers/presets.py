@@ -87,7 +87,13 @@ class GaussianClassifier(Classifier):
         How far to shrink correlations, from 0 (the textbook rule) to 1, or "auto".
     divisor
         "unbiased" divides scatter by the degrees of freedom, and "ml" by the number of rows.
-    priors, costs, categorical, informative_gaps
+    priors
+        As in `BayesClassifier`.
+    costs
+        As in `BayesClassifier`.
+    categorical
+        As in `BayesClassifier`.
+    informative_gaps
         As in `BayesClassifier`.
     """
 

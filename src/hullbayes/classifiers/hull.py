@@ -8,7 +8,7 @@ from hullbayes.decision import Costs, Priors
 from hullbayes.errors import InputError, suggestion
 from hullbayes.families import TrainingSet
 from hullbayes.families.hull import SoftHull
-from hullbayes.missing import PatternModel, check_smoothing
+from hullbayes.missing import check_smoothing
 
 RULES = ("calibrated", "published")
 
@@ -74,9 +74,6 @@ class HullClassifier(Classifier):
                     "The published rule has no costs. Leave them out, or use the calibrated rule."
                 )
             return PublishedRule.fit(training, self.kernel, self.bandwidth, self.informative_gaps)
-        patterns = None
-        if self.informative_gaps and training.has_gaps:
-            patterns = PatternModel.fit(
-                training.values, training.labels, training.n_classes, self.kernel, self.bandwidth
-            )
-        return FamilyScorer.fit(SoftHull(), training, patterns)
+        return FamilyScorer.fit(
+            SoftHull(), training, self.informative_gaps, kernel=self.kernel, bandwidth=self.bandwidth
+        )

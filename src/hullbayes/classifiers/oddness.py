@@ -45,8 +45,7 @@ class Oddness:
             [whole.covariances(pooling, ridge)[None], parts.covariances(pooling, ridge)]
         )
         # A column that never varied has no spread to judge by: any change in it is unusual.
-        constant = ~(np.fmax.reduce(training.values) > np.fmin.reduce(training.values))
-        narrowing = np.where(constant, 1e-3, 1.0)
+        narrowing = np.where(training.varies, 1.0, 1e-3)
         # The robust fit shrinks a Gaussian class by about this much.
         widening = 1 + 2 / (_ROBUST_DOF + n_columns)
         self._ellipsoids = Ellipsoids(

@@ -11,7 +11,6 @@ from hullbayes.classifiers.scoring import FamilyScorer, Scorer
 from hullbayes.decision import Costs, Priors
 from hullbayes.errors import InputError, suggestion
 from hullbayes.families import NAMED, Family, Gaussian, TrainingSet
-from hullbayes.missing import PatternModel
 
 
 class BayesClassifier(Classifier):
@@ -68,7 +67,7 @@ class BayesClassifier(Classifier):
             raise InputError(
                 f"There is no family {self.family!r}. {suggestion(self.family, ['auto', *NAMED])}"
             )
-        return _fit_family(family, training, self.informative_gaps)
+        return FamilyScorer.fit(family, training, self.informative_gaps)
 
     def _seed(self) -> int:
         if isinstance(self.random_state, Integral) and self.random_state >= 0:
@@ -117,13 +116,6 @@ class GaussianClassifier(Classifier):
         self.informative_gaps = informative_gaps
 
     def _fit_scorer(self, training: TrainingSet) -> Scorer:
-        return _fit_family(
+        return FamilyScorer.fit(
             Gaussian(self.covariance, self.shrinkage, self.divisor), training, self.informative_gaps
         )
-
-
-def _fit_family(family: Family, training: TrainingSet, informative_gaps: bool) -> FamilyScorer:
-    patterns = None
-    if informative_gaps and training.has_gaps:
-        patterns = PatternModel.fit(training.values, training.labels, training.n_classes)
-    return FamilyScorer.fit(family, training, patterns)

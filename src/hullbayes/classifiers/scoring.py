@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -50,7 +51,13 @@ class FamilyScorer(Scorer):
         require(self.patterns is None or self.patterns.shape == self.shape, "The gap model does not fit.")
 
     @classmethod
-    def fit(cls, family: Family, training: TrainingSet, patterns: PatternModel | None) -> "FamilyScorer":
+    def fit(
+        cls, family: Family, training: TrainingSet, informative_gaps: bool, **smoothing: Any
+    ) -> "FamilyScorer":
+        """Fit the family, and the gaps if they may count. `smoothing` goes to `PatternModel.fit`."""
+        patterns = None
+        if informative_gaps and training.has_gaps:
+            patterns = PatternModel.fit(training.values, training.labels, training.n_classes, **smoothing)
         return cls(family.name, fit_any_columns(family, training), patterns)
 
     @property

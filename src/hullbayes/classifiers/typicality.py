@@ -12,7 +12,7 @@ from scipy.special import log_ndtr
 from hullbayes.arrays import BoolArray, FloatArray, IntArray
 from hullbayes.classifiers.oddness import Oddness
 from hullbayes.families import TrainingSet
-from hullbayes.families.base import count_observed
+from hullbayes.families.base import count_observed, observes_any
 from hullbayes.geometry.patterns import PatternCache, group_by_pattern
 from hullbayes.lazy import cached_property
 from hullbayes.limits import MAX_MAGNITUDE
@@ -135,6 +135,12 @@ class Typicality:
         return np.isnan(np.fmax.reduce(self.values))
 
     @cached_property
+    def _too_many_patterns(self) -> BoolArray:
+        """For each number of observed columns, whether its rare patterns share one calibration."""
+        n_columns = len(self.n_levels)
+        return np.array([comb(n_columns, n) > _MAX_EXACT_PATTERNS for n in range(n_columns + 1)])
+
+    @cached_property
     def _common_patterns(self) -> list[BoolArray]:
         groups = group_by_pattern(~np.isnan(self.values))
         return [observed for observed, rows in groups if len(rows) > max(1, len(self.values) / 50)]
@@ -146,9 +152,7 @@ class Typicality:
     def _groups(self, values: FloatArray, absent: BoolArray) -> list[tuple[BoolArray, IntArray]]:
         """Rows by calibration. A key is a pattern and then a flag for "any with this many columns"."""
         observed, n_observed, n_columns = ~np.isnan(values), count_observed(values), values.shape[1]
-        shared = np.array([comb(n_columns, n) > _MAX_EXACT_PATTERNS for n in range(n_columns + 1)])[
-            n_observed
-        ]
+        shared = self._too_many_patterns[n_observed]
         if shared.any():
             for pattern in [~(absent | self._never_observed), *self._common_patterns]:
                 shared &= (observed != pattern).any(axis=1)
@@ -162,7 +166,7 @@ class Typicality:
             draws = private_rng(observed.sum()).random(self.values.shape) + np.isnan(self.values)
             observed = draws.argsort(axis=1).argsort(axis=1) < observed.sum()
         masked = np.where(observed, self.values, np.nan)
-        scores, usable = self._oddness.held_out_scores(masked), ~np.isnan(masked).all(axis=1)
+        scores, usable = self._oddness.held_out_scores(masked), observes_any(masked)
         references = [np.sort(scores[usable & (self.labels == label)]) for label in range(self.n_classes)]
         for reference in filter(len, references):
             reference[-1] = min(reference[-1], reference[:-1].max(initial=_WILD_SCORE))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from hullbayes.cli.options import DecisionOptions, Seed
+from hullbayes.cli.options import DecisionOptions, Seed, option
 from hullbayes.errors import InputError, suggestion
 
 if TYPE_CHECKING:
@@ -15,30 +15,24 @@ if TYPE_CHECKING:
 _OWN_SETTINGS = {"gaussian": ("covariance", "shrinkage", "divisor"), "hull": ("rule", "kernel", "bandwidth")}
 
 
-def _setting(metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text)
-
-
 @dataclass(frozen=True)
 class ModelOptions:
     """Which classifier to fit, and its settings."""
 
     model: Annotated[
         str,
-        _setting("NAME", "auto (a blend of the families that fit best), hull, gaussian, or another family."),
+        option("NAME", "auto (a blend of the families that fit best), hull, gaussian, or another family."),
     ] = "auto"
     covariance: Annotated[
-        str | None, _setting("KIND", "For gaussian: auto, pooled (LDA) or separate (QDA).")
+        str | None, option("KIND", "For gaussian: auto, pooled (LDA) or separate (QDA).")
     ] = None
-    shrinkage: Annotated[str | None, _setting("AMOUNT", "For gaussian: auto, or from 0 (none) to 1.")] = None
-    divisor: Annotated[str | None, _setting("KIND", "For gaussian: unbiased or ml (maximum likelihood).")] = (
+    shrinkage: Annotated[str | None, option("AMOUNT", "For gaussian: auto, or from 0 (none) to 1.")] = None
+    divisor: Annotated[str | None, option("KIND", "For gaussian: unbiased or ml (maximum likelihood).")] = (
         None
     )
-    rule: Annotated[str | None, _setting("KIND", "For hull: calibrated or published.")] = None
-    kernel: Annotated[str | None, _setting("NAME", "For hull: the kernel that weighs patterns of gaps.")] = (
-        None
-    )
-    bandwidth: Annotated[str | None, _setting("H", "For hull: the kernel's bandwidth.")] = None
+    rule: Annotated[str | None, option("KIND", "For hull: calibrated or published.")] = None
+    kernel: Annotated[str | None, option("NAME", "For hull: the kernel that weighs patterns of gaps.")] = None
+    bandwidth: Annotated[str | None, option("H", "For hull: the kernel's bandwidth.")] = None
     ignore_gap_pattern: Annotated[
         bool, typer.Option("--ignore-gap-pattern", help="Do not treat where the gaps lie as evidence.")
     ] = False
@@ -78,14 +72,14 @@ class ModelOptions:
     def _own_settings(self, name: str) -> dict[str, Any]:
         settings = {}
         for owner, options in _OWN_SETTINGS.items():
-            for option in options:
-                if (text := getattr(self, option)) is None:
+            for setting in options:
+                if (text := getattr(self, setting)) is None:
                     continue
                 if owner != name:
                     raise InputError(
-                        f"--{option} is a setting of --model {owner}. Add that, or leave it out."
+                        f"--{setting} is a setting of --model {owner}. Add that, or leave it out."
                     )
-                settings[option] = _number_or_word(text)
+                settings[setting] = _number_or_word(text)
         return settings
 
 

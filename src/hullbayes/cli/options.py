@@ -6,7 +6,7 @@ A command's parameter whose type is one of the dataclasses here becomes one opti
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -31,6 +31,11 @@ Group = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Seed = Annotated[int, typer.Option("--seed", min=0, max=2**32 - 1, metavar="N", help="The random seed.")]
+
+
+def option(metavar: str, text: str) -> Any:
+    """An option that takes a value, named after its parameter."""
+    return typer.Option(metavar=metavar, help=text)
 
 
 @dataclass(frozen=True)

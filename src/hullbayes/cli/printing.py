@@ -10,6 +10,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any, TextIO
 
+from hullbayes.phrases import figure
+
 
 def tell(message: str) -> None:
     """Write a message to standard error."""
@@ -59,9 +61,7 @@ def _shown(cell: Any) -> str:
         return "-"
     if isinstance(cell, bool) or not isinstance(cell, Real):
         return str(cell)
-    if isinstance(cell, Integral) or 1000 <= abs(float(cell)) < 1e12:
-        return f"{float(cell):,.0f}"
-    return f"{float(cell):.4g}"
+    return f"{float(cell):,.0f}" if isinstance(cell, Integral) else figure(float(cell))
 
 
 def _plain(value: Any) -> Any:

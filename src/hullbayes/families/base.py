@@ -31,6 +31,13 @@ def _stratified_folds(labels: IntArray, n_folds: int, seed: int) -> IntArray:
     return folds
 
 
+def class_in_other_folds(labels: IntArray, folds: IntArray) -> BoolArray:
+    """Which rows have a classmate outside their fold, so that a fit without them still knows their class."""
+    in_fold = np.zeros((labels.max() + 1, folds.max() + 1), bool)
+    in_fold[labels, folds] = True
+    return in_fold.sum(axis=1)[labels] > 1
+
+
 def column_quantiles(values: FloatArray, level: float | FloatArray) -> FloatArray:
     """Each column's quantile over its observed values, or NaN. Many times faster than `np.nanquantile`."""
     if not len(values):
@@ -75,6 +82,11 @@ class TrainingSet:
     def has_gaps(self) -> bool:
         """Whether any value is missing."""
         return bool(np.isnan(self.values).any())
+
+    @cached_property
+    def varies(self) -> BoolArray:
+        """Which columns hold at least two different values."""
+        return np.fmin.reduce(self.values, initial=np.inf) < np.fmax.reduce(self.values, initial=-np.inf)
 
     @cached_property
     def observes_any(self) -> BoolArray:

@@ -128,7 +128,7 @@ class PatternModel:
 
         `kernel` and `bandwidth`, in standard deviations, shape the curves along the always-observed columns.
         """
-        return cls.cross_fit(values, labels, n_classes, kernel, bandwidth)[0]
+        return cls._fit_to_sample(values, labels, n_classes, kernel, bandwidth)[0]
 
     @classmethod
     def cross_fit(
@@ -140,24 +140,32 @@ class PatternModel:
         bandwidth: float | None = None,
     ) -> tuple[Self, FloatArray]:
         """The model, and each training row's (n, K) log chances as if that row had been left out."""
+        model, held_out, unused = cls._fit_to_sample(values, labels, n_classes, kernel, bandwidth)
+        held_out[unused] = model.log_chance(values[unused])
+        return model, held_out
+
+    @classmethod
+    def _fit_to_sample(
+        cls, values: FloatArray, labels: IntArray, n_classes: int, kernel: str, bandwidth: float | None
+    ) -> tuple[Self, FloatArray, BoolArray]:
+        """The model, the held-out log chances that fitting yields, and the rows that still lack them."""
         check_smoothing(kernel, bandwidth)
-        gaps = np.isnan(values)
+        gaps, no_rows = np.isnan(values), np.zeros(len(labels), bool)
         if not gaps.any():
-            return cls(values.shape[1], np.full(n_classes, 0.5)), np.zeros((len(labels), n_classes))
+            return cls(values.shape[1], np.full(n_classes, 0.5)), np.zeros((len(labels), n_classes)), no_rows
         empty = _all_in_row(gaps)
         empty_rates, held_out = _fit_empty_rows(empty, labels, n_classes)
         n_gappy = int(gaps.any(axis=0).sum())
         used = sample_by_class(np.flatnonzero(~empty), labels, min(MOST_ROWS, MOST_CELLS // n_gappy))
         fitted = _fit_regressions(values[used], labels[used], n_classes, kernel, bandwidth)
         if fitted is None:
-            return cls(values.shape[1], empty_rates), held_out
+            return cls(values.shape[1], empty_rates), held_out, no_rows
         regressions, held_out_used = fitted
         model = cls(values.shape[1], empty_rates, regressions)
         held_out[used] += held_out_used
         unused = ~empty
         unused[used] = False
-        held_out[unused] = model.log_chance(values[unused])
-        return model, held_out
+        return model, held_out, unused
 
     def log_chance(self, values: FloatArray, absent: BoolArray | None = None) -> FloatArray:
         """The (n, K) log chances of each row's pattern, up to a constant for each row.

@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,12 +22,15 @@ _SETTINGS: dict[Any, Any] = {
 }
 
 
-def check_plot_path(path: AnyPath) -> str:
-    """The picture format that the path names. Call it before long work, to refuse a bad path early."""
+def check_plot_path(path: AnyPath, inputs: Sequence[AnyPath] = ()) -> str:
+    """The picture format that the path names. Call it before long work, to refuse a bad path early.
+
+    A path that is one of the `inputs` is refused too.
+    """
     kind = Path(path).suffix.lower().removeprefix(".")
     if kind not in _METADATA:
         raise InputError(f"Cannot tell the picture format of {path}. End its name with .png, .svg or .pdf.")
-    check_output(path)
+    check_output(path, inputs)
     return kind
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hullbayes.phrases import listed
+from hullbayes.phrases import figure, listed
 from hullbayes.ranges.assumptions import DEPENDENT
 from hullbayes.ranges.growth import Growth
 from hullbayes.ranges.region import Size
@@ -148,7 +148,7 @@ def number(value: float | None, error: float | None = None) -> str:
     """
     if value is None:
         return "-"
-    text = f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.4g}"
+    text = figure(value)
     return f"{text} ± {number(float(f'{error:.2g}'))}" if error else text
 
 

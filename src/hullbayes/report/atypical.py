@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from hullbayes.arrays import FloatArray
+from hullbayes.families.base import class_in_other_folds
 from hullbayes.phrases import counted
 from hullbayes.report.blocks import Section, Table
 from hullbayes.report.findings import Findings
@@ -17,10 +18,7 @@ _MOST_ROWS, _MOST_VALUES, _SURPRISING = 15, 2, 2.5
 def describe_atypical(section: Section, findings: Findings, row_numbers: Sequence[int]) -> None:
     evaluation = findings.evaluation
     labels, folds = evaluation.labels, evaluation.folds
-    # A row can be judged only if its class has rows in some other fold.
-    in_fold = np.zeros((len(evaluation.classes), folds.max() + 1), dtype=int)
-    np.add.at(in_fold, (labels, folds), 1)
-    judged = in_fold.sum(axis=1)[labels] > in_fold[labels, folds]
+    judged = class_in_other_folds(labels, folds)
     require(judged.any(), "No class has enough rows to compare one with the others.")
     typicality = np.where(judged, evaluation.typicality[np.arange(len(labels)), labels], 1)
 

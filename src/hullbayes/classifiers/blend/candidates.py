@@ -46,7 +46,7 @@ class Candidate:
 
 def candidates(training: TrainingSet, seed: int) -> Iterator[Candidate]:
     """The candidates that suit the table. Columns that never vary are left out of all."""
-    varying = np.fmax.reduce(training.values) > np.fmin.reduce(training.values)
+    varying = training.varies
     n_levels, n_rows = np.array(training.n_levels), len(training.labels)
     numeric, categorical = np.flatnonzero(varying & (n_levels == 0)), np.flatnonzero(varying & (n_levels > 0))
     if varying.any():
@@ -56,10 +56,11 @@ def candidates(training: TrainingSet, seed: int) -> Iterator[Candidate]:
     if not numeric.size:
         return
 
-    logs, scores = shifted_logs(training.columns(numeric)), normal_scores(training.columns(numeric))
+    measured = training.columns(numeric)
+    logs = shifted_logs(measured)
     names = tuple(variant.name for variant in VARIANTS)
     yield Candidate(Bells(), numeric, names, 0.04)
-    for warp in (logs, scores) if numeric.size <= _MOST_WARPED_COLUMNS else ():
+    for warp in (logs, normal_scores(measured)) if numeric.size <= _MOST_WARPED_COLUMNS else ():
         yield Candidate(Bells(), numeric, tuple(f"skewed {name}" for name in names), 0.04, warp=warp)
     if training.n_classes == 2:
         yield Candidate(Logistic(), numeric, ("logistic",), 0.04, warp=logs)

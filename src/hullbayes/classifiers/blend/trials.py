@@ -7,6 +7,7 @@ import numpy as np
 from hullbayes.arrays import FloatArray, IntArray
 from hullbayes.classifiers.blend.candidates import Candidate
 from hullbayes.families import Densities, TrainingSet
+from hullbayes.families.base import class_in_other_folds
 from hullbayes.missing import sample_by_class
 
 _MOST_CROSS_FITTED_ROWS = 6000
@@ -45,9 +46,9 @@ def plan_trial(training: TrainingSet, seed: int) -> Trial:
         # More folds make the held-out fits more like the final one, which matters on small tables.
         n_cells = training.values.size
         folds = training.folds(10 if n_cells < 5000 else 5 if n_cells < 30_000 else 3, seed)
-        in_fold = np.zeros((n_classes, folds.max() + 1), bool)
-        in_fold[labels, folds] = True
-        return Trial(training, np.arange(len(labels)), folds, np.flatnonzero(in_fold.sum(axis=1)[labels] > 1))
+        return Trial(
+            training, np.arange(len(labels)), folds, np.flatnonzero(class_in_other_folds(labels, folds))
+        )
     rows = sample_by_class(np.arange(len(labels)), labels, 3 * _MOST_TRIAL_ROWS // 2)
     judging = training.rows(rows).folds(3, seed) == 0
     if judging.all():  # There is one subject, so nothing can be held out.

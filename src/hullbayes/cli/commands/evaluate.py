@@ -29,13 +29,11 @@ def command(
 ) -> None:
     """Cross-validate our models beside an imputer with LDA, and boosting."""
     from hullbayes.classifiers import evaluate
-    from hullbayes.io.atomic import check_output
 
     if plot:
         from hullbayes import plots
 
-        plots.check_plot_path(plot)
-        check_output(plot, inputs=[table])
+        plots.check_plot_path(plot, inputs=[table])
     data = read_data(
         table, label, columns, file, numeric_only=model.numeric_only, extra=[group] if group else []
     )

@@ -47,8 +47,7 @@ def command(
     if plot:
         from hullbayes.plots import check_plot_path
 
-        check_plot_path(plot)
-        check_output(plot, inputs=[table])
+        check_plot_path(plot, inputs=[table])
         if plot.resolve() == output.resolve():
             raise InputError(f"--plot and -o both name {plot}. Give each a file of its own.")
     data = read_data(

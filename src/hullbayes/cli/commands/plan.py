@@ -19,6 +19,7 @@ from hullbayes.cli.options import (
     OptionalTable,
     Seed,
     class_named,
+    option,
     parse_assignment,
 )
 from hullbayes.cli.printing import print_json, say, tell
@@ -59,33 +60,29 @@ _NEGATIVE_WORDS = {
 }
 
 
-def _option(metavar: str, text: str, **limits: Any) -> Any:
-    return typer.Option(metavar=metavar, help=text, **limits)
-
-
 @dataclass(frozen=True)
 class Goal:
     """What the plan must achieve, and what cases cost."""
 
     regret: Annotated[
-        float | None, _option("R", "The risk to tolerate above the best possible rule's, such as 0.01.")
+        float | None, option("R", "The risk to tolerate above the best possible rule's, such as 0.01.")
     ] = None
-    budget: Annotated[float | None, _option("B", "What can be spent on new cases, in place of --regret.")] = (
+    budget: Annotated[float | None, option("B", "What can be spent on new cases, in place of --regret.")] = (
         None
     )
-    scheme: Annotated[str, _option("NAME", "separate, mixture, double-inverse or quota.")] = "separate"
+    scheme: Annotated[str, option("NAME", "separate, mixture, double-inverse or quota.")] = "separate"
     assurance: Annotated[
-        float | None, _option("P", "The share of pilots whose plan should suffice, such as 0.8.")
+        float | None, option("P", "The share of pilots whose plan should suffice, such as 0.8.")
     ] = None
     quantile: Annotated[
-        float | None, _option("P", "Hold this share of studies to the target, not just their mean.")
+        float | None, option("P", "Hold this share of studies to the target, not just their mean.")
     ] = None
     case_cost: Annotated[
-        list[str] | None, _option("[CLASS=]C", "The cost of measuring one case. By default, 1.")
+        list[str] | None, option("[CLASS=]C", "The cost of measuring one case. By default, 1.")
     ] = None
-    screening_cost: Annotated[float, _option("C", "The cost of learning the class of one random case.")] = 0.0
+    screening_cost: Annotated[float, option("C", "The cost of learning the class of one random case.")] = 0.0
     in_hand: Annotated[
-        list[str] | None, _option("CLASS=N", "Cases already measured, if there is no pilot table.")
+        list[str] | None, option("CLASS=N", "Cases already measured, if there is no pilot table.")
     ] = None
 
 
@@ -93,10 +90,10 @@ class Goal:
 class Population:
     """What is known about the classes, besides any pilot, and what the study will estimate."""
 
-    prevalence: Annotated[float | None, _option("P", "The prior of the positive one of two classes.")] = None
+    prevalence: Annotated[float | None, option("P", "The prior of the positive one of two classes.")] = None
     positive: Annotated[
         str | None,
-        _option(
+        option(
             "CLASS",
             "Which class that is. By default one named like yes, 1 or case, or else the pilot's rarer.",
         ),
@@ -114,17 +111,17 @@ class Population:
         ),
     ] = False
     distance: Annotated[
-        float | None, _option("D", "Without a pilot: the Mahalanobis distance between two classes.")
+        float | None, option("D", "Without a pilot: the Mahalanobis distance between two classes.")
     ] = None
-    dimensions: Annotated[int | None, _option("N", "Without a pilot: the number of measurements.")] = None
+    dimensions: Annotated[int | None, option("N", "Without a pilot: the number of measurements.")] = None
     classes: Annotated[
         list[str] | None,
-        _option("NAME", "Without a pilot: give twice, the positive first. By default case, control."),
+        option("NAME", "Without a pilot: give twice, the positive first. By default case, control."),
     ] = None
-    covariance: Annotated[
-        str, _option("KIND", "What the study will fit: pooled (LDA) or separate (QDA).")
-    ] = "pooled"
-    divisor: Annotated[str, _option("KIND", "unbiased, or ml for maximum likelihood.")] = "unbiased"
+    covariance: Annotated[str, option("KIND", "What the study will fit: pooled (LDA) or separate (QDA).")] = (
+        "pooled"
+    )
+    divisor: Annotated[str, option("KIND", "unbiased, or ml for maximum likelihood.")] = "unbiased"
 
 
 def command(
@@ -136,7 +133,7 @@ def command(
     table: OptionalTable = None,
     label: OptionalLabel = None,
     plot: Annotated[
-        Path | None, _option("FILE", "Draw regret against sample size: .png, .svg or .pdf.")
+        Path | None, option("FILE", "Draw regret against sample size: .png, .svg or .pdf.")
     ] = None,
     seed: Seed = 0,
     as_json: Json = False,
@@ -151,11 +148,9 @@ def command(
     if population.covariance not in ("pooled", "separate"):
         raise InputError(f"--covariance must be pooled or separate, not {population.covariance!r}.")
     if plot:
-        from hullbayes.io.atomic import check_output
         from hullbayes.plots import check_plot_path
 
-        check_plot_path(plot)
-        check_output(plot, inputs=[table] if table else [])
+        check_plot_path(plot, inputs=[table] if table else [])
     if table is None:
         _refuse(
             "is for a pilot table, and none is given",
@@ -203,9 +198,9 @@ def _refuse(reason: str, **given: Any) -> None:
     """Refuse options that would otherwise be ignored."""
     for name, value in given.items():
         bundled = asdict(value) if isinstance(value, ColumnOptions | FileOptions) else {name: value}
-        for option, setting in bundled.items():
+        for flag, setting in bundled.items():
             if setting is not None and setting is not False:
-                raise InputError(f"--{option.replace('_', '-')} {reason}.")
+                raise InputError(f"--{flag.replace('_', '-')} {reason}.")
 
 
 def _assumed(population: Population, decision: DecisionOptions) -> "Scenario":
@@ -311,7 +306,7 @@ def _positive_class(classes: Sequence[str], counts: Counter[str]) -> str:
 
 
 def _parse_by_class(
-    texts: list[str] | None, classes: Sequence[str], option: str, default: float
+    texts: list[str] | None, classes: Sequence[str], flag: str, default: float
 ) -> list[float]:
     """Numbers typed as CLASS=NUMBER. A bare NUMBER is for the classes not named."""
     numbers: dict[str | None, float] = {}
@@ -319,12 +314,10 @@ def _parse_by_class(
         try:
             label, number = None, float(text)
         except ValueError:
-            name, number = parse_assignment(text, option, f"NUMBER or CLASS=NUMBER, such as {classes[0]}=20")
-            label = class_named(name, classes, option)
+            name, number = parse_assignment(text, flag, f"NUMBER or CLASS=NUMBER, such as {classes[0]}=20")
+            label = class_named(name, classes, flag)
         if label in numbers:
-            raise InputError(
-                f"{option} is given twice for {'every class' if label is None else repr(label)}."
-            )
+            raise InputError(f"{flag} is given twice for {'every class' if label is None else repr(label)}.")
         numbers[label] = number
     return [numbers.get(label, numbers.get(None, default)) for label in classes]
 

@@ -51,7 +51,7 @@ class SoftHull(Family):
         whole = whole or training
         n_columns = whole.values.shape[1]
         # A column without any spread would make every class flat, and says nothing.
-        varying = np.flatnonzero([_varies(column) for column in whole.values.T])
+        varying = np.flatnonzero(whole.varies)
         if 0 < len(varying) < n_columns:
             densities, held_out = self._cross_fit(training.columns(varying), folds, whole.columns(varying))
             return ProductDensities((densities,), (varying,), n_columns), held_out
@@ -73,7 +73,3 @@ class SoftHull(Family):
         ):
             return bell, bell_held_out
         return SoftHullDensities(bell, tuple(mixtures)), held_out
-
-
-def _varies(column: FloatArray) -> bool:
-    return bool(np.fmin.reduce(column, initial=np.inf) < np.fmax.reduce(column, initial=-np.inf))

@@ -8,6 +8,10 @@ MAX_WORKBOOK_BYTES = 2 * 2**30
 MAX_MODEL_BYTES = 2 * 2**30
 MAX_MODEL_JSON_BYTES = 32 * 2**20
 
+# Hulls. Past this rank nearly every point is a vertex, and finding them takes time as their square.
+MAX_RANK_OF_ANY_SIZE = 12
+MAX_POINTS_IN_HIGH_RANK = 200_000
+
 # Classifiers.
 MAX_FEATURES = 1_000
 MAX_CLASSES = 500

@@ -3,7 +3,7 @@
 import numpy as np
 
 from hullbayes.arrays import BoolArray, FloatArray, IntArray
-from hullbayes.geometry.solvers import DECIDE, PROJECT, PRUNE, SINGLE_ROUNDING, Scanner, simplex, wolfe
+from hullbayes.geometry.solvers import DECIDE, PROJECT, PRUNE, Scanner, simplex, wolfe
 
 _NO_ROWS = np.zeros(0, np.int64)
 _FAR = 1e100  # In radii. Squares of anything nearer are finite.
@@ -47,31 +47,19 @@ class Cloud:
             return distances * self.radius + far * np.hypot.reduce(queries, axis=1), nearest * self.radius
         return distances * self.radius, nearest * self.radius
 
-    def prune(self, tolerance: float) -> tuple[BoolArray, bool]:
-        """Drop each point that the others enclose, one at a time so that equal points leave one behind.
+    def prune(self, rows: IntArray, tolerance: float) -> tuple[FloatArray, FloatArray]:
+        """Drop each of these rows that the others enclose, in turn, so that equal points leave one behind.
 
-        Returns which points are left, and whether they all stand well clear of the tolerance.
+        Returns a margin for each, which is 0 if it was dropped, and a direction in which it leads the others.
         """
-        doubtful, is_clear = (~self._are_furthest_in_own_direction()).nonzero()[0][::-1], True
-        for start in range(0, len(doubtful), self.chunk_rows):
-            rows = doubtful[start : start + self.chunk_rows].copy()
-            distances, _ = self._run_wolfe(
-                self._points[rows], tolerance / self.radius, PRUNE, np.empty((len(rows), 0), np.int64), rows
+        margins, directions = np.empty(len(rows)), np.empty((len(rows), self._points.shape[1]))
+        for start in range(0, len(rows), self.chunk_rows):
+            chunk = slice(start, start + self.chunk_rows)
+            own = rows[chunk].copy()
+            margins[chunk], directions[chunk] = self._run_wolfe(
+                self._points[own], tolerance / self.radius, PRUNE, np.empty((len(own), 0), np.int64), own
             )
-            is_clear &= not ((distances > 0) & (distances < 1e4 * tolerance / self.radius)).any()
-        return np.asarray(self._points[: self._n_points].any(axis=1)), is_clear
-
-    def _are_furthest_in_own_direction(self) -> BoolArray:
-        """A quick proof that a point is a vertex, which in high dimension serves for most."""
-        points = self._points[: self._n_points]
-        squares = np.einsum("ij,ij->i", points, points)
-        order = np.argsort(-squares)  # Only a longer point can reach further.
-        ranked, reach = points.astype(np.float32).take(order, 0), np.empty(len(points))
-        for start in range(0, len(points), 64):
-            products = ranked[start : start + 64] @ ranked[: start + 64].T
-            np.fill_diagonal(products[:, start:], 0)
-            reach[order[start : start + 64]] = products.max(axis=1)
-        return reach < squares - SINGLE_ROUNDING * (points.shape[1] + 2)
+        return margins * self.radius, directions
 
     def gauge(self, queries: FloatArray, inradius: float) -> FloatArray:
         """Gauges about the origin. The hull must hold a ball of this radius."""

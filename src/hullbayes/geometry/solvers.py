@@ -211,7 +211,8 @@ def wolfe(
     The first rows of `vectors` are an orthonormal basis of the face, and its last is the residual.
     `coordinates` places the members, and in its last row the query, in that basis about the first member.
     `faces` receives each query's last members, and when projecting it brings points to try first.
-    When only deciding, a distance is 0 inside and merely positive outside.
+    When only deciding, a distance is 0 inside and merely positive outside. When pruning, `nearest` receives
+    the residual, which separates a point that is kept from the others.
     """
     points, columns = scanner[0], scanner[1]
     dimension, query = points.shape[1], vectors.shape[0] - 1
@@ -274,6 +275,7 @@ def wolfe(
             _add_multiple(nearest, row, weights[member], points, members[member])
         for axis in range(dimension if task == PRUNE and distance > tolerance else 0):
             points[own_rows[row], axis] = columns[axis, own_rows[row]] = queries[row, axis]
+            nearest[row, axis] = vectors[query, axis]
 
 
 @vector_kernel

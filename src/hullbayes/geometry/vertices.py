@@ -4,12 +4,14 @@ import numpy as np
 
 from hullbayes.arrays import FloatArray, IntArray
 from hullbayes.compiled import map_chunks
-from hullbayes.geometry import polygon
+from hullbayes.errors import InputError
+from hullbayes.geometry import polygon, thinning
 from hullbayes.geometry.body import MESHED_RANK, Body
-from hullbayes.geometry.cloud import Cloud
-from hullbayes.geometry.frame import BOUNDARY, NEGLIGIBLE
+from hullbayes.geometry.frame import BOUNDARY, NEGLIGIBLE, fit_frame
+from hullbayes.limits import MAX_POINTS_IN_HIGH_RANK, MAX_RANK_OF_ANY_SIZE
 
 _PLANAR_CHUNK = 1 << 14
+_MANY_VERTICES = 2500
 
 
 def find_body(points: FloatArray) -> tuple[IntArray, Body]:
@@ -17,6 +19,7 @@ def find_body(points: FloatArray) -> tuple[IntArray, Body]:
 
     Pruning repeats until nothing more drops out, so that the vertices alone give the very same body.
     """
+    _refuse_hopeless(points)
     rows = _candidates(points)
     while True:
         body = Body(points.take(rows, 0))
@@ -28,6 +31,17 @@ def find_body(points: FloatArray) -> tuple[IntArray, Body]:
             return rows, Body(points.take(rows, 0))
 
 
+def _refuse_hopeless(points: FloatArray) -> None:
+    if len(points) <= MAX_POINTS_IN_HIGH_RANK or points.shape[1] <= MAX_RANK_OF_ANY_SIZE:
+        return
+    if fit_frame(points[:: len(points) // 10_000]).rank > MAX_RANK_OF_ANY_SIZE:
+        raise InputError(
+            f"A hull of rank above {MAX_RANK_OF_ANY_SIZE} takes at most {MAX_POINTS_IN_HIGH_RANK:,} points, "
+            f"because nearly every one is a vertex. These are {len(points):,} in {points.shape[1]} "
+            "columns. Use fewer columns, or a random sample of the rows."
+        )
+
+
 def _prune(body: Body) -> tuple[IntArray, bool]:
     """The rows to keep, and whether pruning those again is sure to drop nothing."""
     if body.polygon:
@@ -36,8 +50,8 @@ def _prune(body: Body) -> tuple[IntArray, bool]:
         return np.zeros(1, np.int64), True
     if body.query_mesh:
         return body.query_mesh.is_vertex.nonzero()[0], False
-    is_vertex, is_clear = Cloud(body.local).prune(body.frame.tolerance * NEGLIGIBLE)
-    return is_vertex.nonzero()[0], is_clear and body.rank > MESHED_RANK
+    kept, is_clear = thinning.vertex_rows(body.local, body.frame.tolerance * NEGLIGIBLE)
+    return kept, is_clear and body.rank > MESHED_RANK
 
 
 def _candidates(points: FloatArray) -> IntArray:
@@ -56,10 +70,16 @@ def _candidates(points: FloatArray) -> IntArray:
     sample_rows, sample = find_body(np.ascontiguousarray(points[::stride]))
     if len(sample_rows) * stride > 0.7 * n_points or sample.rank == 0:
         return np.arange(n_points)
-    outside = ~np.concatenate(
-        map_chunks(
-            lambda chunk: sample.contains(points[chunk], BOUNDARY * NEGLIGIBLE), n_points, sample.chunk_rows
+    return np.union1d(_outside(sample, points), sample_rows * stride)
+
+
+def _outside(sample: Body, points: FloatArray) -> IntArray:
+    """The rows that may lie outside the sample's hull."""
+    frame, tolerance = sample.frame, BOUNDARY * NEGLIGIBLE
+    if sample.query_mesh or len(sample.points) < _MANY_VERTICES:
+        inside = map_chunks(
+            lambda chunk: sample.contains(points[chunk], tolerance), len(points), sample.chunk_rows
         )
-    )
-    outside[sample_rows * stride] = True
-    return outside.nonzero()[0]
+        return (~np.concatenate(inside)).nonzero()[0]
+    rows = thinning.outside_rows(frame.local(points), sample.local, tolerance)
+    return np.union1d(rows, (~frame.on_span(points)).nonzero()[0]) if frame.is_flat else rows

@@ -56,6 +56,20 @@ def test_estimates_match_the_share_of_draws():
     assert common.volume == pytest.approx(b.contains(a.sample(30_000)).mean() * a.volume, rel=0.06)
 
 
+def test_a_sliver_of_overlap_is_estimated_only_as_well_as_asked():
+    a, b = Hull(cube(7)), Hull(cube(7) + 0.6)
+    rough = overlap(a, b, se=0.004)
+    assert rough.volume == pytest.approx(0.4**7, abs=3 * rough.se)
+    assert overlap(a, b).se < rough.se <= 0.03 * rough.volume
+
+
+def test_the_hausdorff_distance_of_large_hulls_is_that_of_their_furthest_vertex():
+    generator = np.random.default_rng(0)
+    a, b = (Hull(generator.standard_normal((4500, 14)) * scale) for scale in (1, np.linspace(0.5, 1.5, 14)))
+    assert min(len(a.vertices), len(b.vertices)) > 3000
+    assert hausdorff(a, b) == max(a.distance(b.vertices).max(), b.distance(a.vertices).max())
+
+
 def test_tips_that_meet_away_from_the_line_between_centres():
     left = Hull([[0, 0, 0], [1, 0, 0], [0, 1, 0], [7, 0.3, 10]])
     right = Hull([[9, 0, 0], [10, 0, 0], [9, 1, 0], [3, 0.3, 10]])

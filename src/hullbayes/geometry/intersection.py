@@ -14,10 +14,14 @@ from hullbayes.seeds import private_rng
 
 _MOST_FACETS = 600_000
 _MOST_PLANES_IN_RANK_5 = 800
+_LEAST_SE = 0.015
 
 
-def log_common_volume(a: Body, b: Body) -> tuple[float, float]:
-    """The logarithm of the volume, measured in the shared span, and its standard error."""
+def log_common_volume(a: Body, b: Body, enough: float) -> tuple[float, float]:
+    """The logarithm of the volume, measured in the shared span, and its standard error.
+
+    `enough` is a standard error, in units of volume, that need not be bettered.
+    """
     centre = _common_point(a, b)
     if centre is None:
         return -np.inf, 0.0
@@ -28,7 +32,8 @@ def log_common_volume(a: Body, b: Body) -> tuple[float, float]:
     axes, stretches, _ = np.linalg.svd(a_to_b)
     star = Star([a, b], a.frame.local(centre[None])[0], (axes / np.hypot(1, stretches)).T)
     generator = private_rng(0)
-    return volume.estimate_log_volume(star.rounded(generator), max(volume.usual_se(a.rank), 0.015), generator)
+    target_se = max(volume.usual_se(a.rank), _LEAST_SE)
+    return volume.estimate_log_volume(star.rounded(generator), target_se, generator, enough)
 
 
 def _common_point(a: Body, b: Body) -> FloatArray | None:

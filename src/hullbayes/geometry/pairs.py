@@ -10,6 +10,9 @@ from hullbayes.arrays import FloatArray
 from hullbayes.geometry import polygon
 from hullbayes.geometry.hull import Hull, require_alike
 from hullbayes.geometry.intersection import log_common_volume
+from hullbayes.storable import require
+
+_MANY_VERTICES, _COARSE_VERTICES = 3000, 500
 
 
 class Overlap(NamedTuple):
@@ -19,11 +22,12 @@ class Overlap(NamedTuple):
     se: float
 
 
-def overlap(a: Hull, b: Hull) -> Overlap:
+def overlap(a: Hull, b: Hull, se: float = 0.0) -> Overlap:
     """The volume of the intersection: exact up to rank 4 and for modest hulls of rank 5, else estimated.
 
     Flat hulls with the same span are measured within it, as `Hull.volume` is. Hulls with different
-    spans, like hulls that are apart or only touch, share no volume.
+    spans, like hulls that are apart or only touch, share no volume. An estimate stops early once its
+    standard error is `se`, in units of volume, and 3% of itself at most.
 
     >>> square = Hull([[0, 0], [2, 0], [0, 2], [2, 2]])
     >>> overlap(square, Hull([[1, 1], [5, 1], [1, 5]]))
@@ -32,6 +36,7 @@ def overlap(a: Hull, b: Hull) -> Overlap:
     Overlap(volume=0.0, se=0.0)
     """
     require_alike([a, b])
+    require(se >= 0, f"The standard error to aim for must be at least 0, not {se}.")
     if a.dimension == a.rank == b.rank == 2:
         return Overlap(float(polygon.common_areas([a.outline(), b.outline()])[0, 1]), 0.0)
     if not _share_a_span(a, b):
@@ -41,10 +46,10 @@ def overlap(a: Hull, b: Hull) -> Overlap:
     for inner, outer in ((a, b), (b, a)):
         if outer.contains(inner.vertices[:8]).all() and outer.contains(inner.vertices).all():
             return _whole(inner)
-    log_volume, se = log_common_volume(a._body, b._body)
+    log_volume, relative_se = log_common_volume(a._body, b._body, se)
     with np.errstate(over="ignore"):
         volume = float(np.exp(log_volume))
-    return Overlap(volume, se and volume * se)
+    return Overlap(volume, relative_se and volume * relative_se)
 
 
 def _whole(hull: Hull) -> Overlap:
@@ -76,7 +81,16 @@ def hausdorff(a: Hull, b: Hull) -> float:
     5.0
     """
     require_alike([a, b])
-    return float(max(a.distance(b.vertices).max(), b.distance(a.vertices).max()))
+    return max(_greatest_distance(a, b.vertices), _greatest_distance(b, a.vertices))
+
+
+def _greatest_distance(hull: Hull, points: FloatArray) -> float:
+    if len(hull.vertices) < _MANY_VERTICES:
+        return float(hull.distance(points).max())
+    # No point is further from the hull than from a part of it, which rules most of them out.
+    bounds = Hull(hull.vertices[:: len(hull.vertices) // _COARSE_VERTICES]).distance(points)
+    greatest = hull.distance(points[np.argsort(bounds)[-_COARSE_VERTICES:]]).max()
+    return float(hull.distance(points[bounds > greatest]).max(initial=greatest))
 
 
 def pairwise_hausdorff(hulls: Iterable[Hull]) -> FloatArray:

@@ -17,6 +17,7 @@ from hullbayes.geometry.star import Star, random_directions
 
 _SECONDS = 3.5  # The nominal time after which a larger error is accepted.
 _WIDEST_PLAIN_SPREAD = 0.9  # Beyond this deviation of log-volumes, a plain mean's error bar is too narrow.
+_ROUGHEST_SE = 0.03  # With less work than this takes, error bars are too narrow for sharp bodies.
 _PILOT_RAYS = 192
 _PILOT_BALLS = 24
 _FEWEST_VALUES = 100  # Stopping sooner favours samples that have missed the upper tail.
@@ -37,8 +38,13 @@ def usual_se(rank: int) -> float:
     return min(max(0.006, (rank - 2) / 1000), 0.03)
 
 
-def estimate_log_volume(star: Star, target_se: float, generator: np.random.Generator) -> tuple[float, float]:
-    """The log-volume and its standard error, which is near the target unless that takes too long."""
+def estimate_log_volume(
+    star: Star, target_se: float, generator: np.random.Generator, enough: float = 0.0
+) -> tuple[float, float]:
+    """The log-volume and its standard error, which is near the target unless that takes too long.
+
+    The target is eased for a volume so small that an error of `enough`, in units of volume, allows it.
+    """
 
     def cast(n_rays: int) -> tuple[FloatArray, float]:
         directions = random_directions(generator, n_rays, star.rank)
@@ -50,6 +56,9 @@ def estimate_log_volume(star: Star, target_se: float, generator: np.random.Gener
         return log_volumes[:, None], seconds
 
     pilot, seconds = cast(_PILOT_RAYS)
+    if enough:
+        log_rough = _log_mean(pilot[:, 0], pilot[:, 1:])[0]
+        target_se = max(target_se, exp(min(log(enough) - log_rough, log(_ROUGHEST_SE))))
     if pilot[:, 0].std() <= _WIDEST_PLAIN_SPREAD:
         return _mean_to_target(cast, pilot, seconds, target_se)
     log_volume, se = _mean_to_target(roll, *roll(_PILOT_BALLS), target_se / _RARE_BALLS)

@@ -19,6 +19,7 @@ _SERIAL_LEVEL, _RADIAL_LEVEL, _PATCH_LEVEL = 0.003, 0.01, 0.005
 _NEGLIGIBLE_CORRELATION = 0.1
 _MOST_REPEATED_SHARE = 0.2
 _MOST_ROWS, _MOST_ROWS_WITHOUT_FACETS = 2000, 250
+_MOST_VERTICES = 2000
 _ROWS_PER_PATCH, _MOST_PATCHES, _DRAWS_PER_ROW = 3, 24, 4
 
 
@@ -65,6 +66,9 @@ def _find_radial_trend(hull: Hull, interior: FloatArray) -> str | None:
 def _find_patches(hull: Hull, interior: FloatArray, rng: np.random.Generator) -> str | None:
     """A likelihood-ratio comparison with uniform draws, over patches of about equal size."""
     if hull.log_volume_se:  # Without facets, each uniform draw takes a Markov chain.
+        if len(hull.vertices) > _MOST_VERTICES:  # Uniform rows are uniform in any part of the hull too.
+            hull = Hull(rng.permutation(hull.vertices)[:_MOST_VERTICES])
+            interior = interior[hull.contains(interior)]
         interior = interior[rng.permutation(len(interior))[:_MOST_ROWS_WITHOUT_FACETS]]
     n_rows, n_patches = len(interior), min(len(interior) // _ROWS_PER_PATCH, _MOST_PATCHES)
     if n_patches < 2:

@@ -1,10 +1,12 @@
 """A hull's size against the number of rows. A curve that still climbs calls for more data."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from hullbayes.arrays import IntArray
 from hullbayes.geometry import Hull
 from hullbayes.ranges.group import Group
 from hullbayes.ranges.region import Region
@@ -38,14 +40,25 @@ def growth_curve(
     volumes = np.full((len(counts), repeats), region.size().volume)
     rng = private_rng(seed)
     for repeat in range(repeats):
-        order = rng.permutation(n_rows)
-        for step, count in enumerate(counts):
-            if count < n_rows:
-                hull = Hull(group.innermost(region.percent, order[:count]))
-                volumes[step, repeat] = np.exp(hull.estimate_log_volume()[0]) if hull.rank == n_columns else 0
+        hulls = _growing_hulls(
+            group, region.percent, rng.permutation(n_rows), [c for c in counts if c < n_rows]
+        )
+        for step, hull in enumerate(hulls):
+            volumes[step, repeat] = np.exp(hull.estimate_log_volume()[0]) if hull.rank == n_columns else 0
     return [
         Growth(
             group.name, region.percent, count, float(drawn.mean()), *np.quantile(drawn, [0.1, 0.9]).tolist()
         )
         for count, drawn in zip(counts, volumes, strict=True)
     ]
+
+
+def _growing_hulls(group: Group, percent: float, order: IntArray, counts: list[int]) -> Iterator[Hull]:
+    """The hulls of the first so many rows, in this order."""
+    if percent < 100:  # Which rows are innermost changes as rows are added.
+        yield from (Hull(group.innermost(percent, order[:count])) for count in counts)
+        return
+    vertices = group.points[:0]
+    for start, stop in pairwise([0, *counts]):
+        yield (hull := Hull(np.concatenate([vertices, group.points.take(order[start:stop], 0)])))
+        vertices = hull.vertices

@@ -13,6 +13,8 @@ from hullbayes.progress import with_progress
 
 # Beyond this, distances are slow enough to be taken a pair at a time, under a progress bar.
 _MOST_COLUMNS_AT_ONCE = 5
+# Shares are read in whole percentages, so an estimated one needs no smaller standard error than this.
+_SHARE_SE = 0.004
 _FLAT_SHAPES = {0: "are all the same point", 1: "lie on a line", 2: "lie in a plane"}
 
 
@@ -104,7 +106,8 @@ def shared_volumes(regions: Sequence[Region]) -> FloatArray:
             size = regions[index].size()
             shared[:, index, index] = size.volume, size.volume_se
         for a, b in with_progress(list(combinations(solid, 2)), "Measuring overlaps"):
-            shared[:, a, b] = shared[:, b, a] = overlap(solid[a], solid[b])
+            enough = _SHARE_SE * min(shared[0, a, a], shared[0, b, b])
+            shared[:, a, b] = shared[:, b, a] = overlap(solid[a], solid[b], enough)
     own = shared[0].diagonal()
     shared[0] = np.minimum(shared[0], np.minimum.outer(own, own))  # An estimate may exceed them.
     return shared

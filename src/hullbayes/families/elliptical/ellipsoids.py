@@ -8,9 +8,11 @@ from scipy.special import gammaln
 from hullbayes.arrays import FloatArray, IntArray
 from hullbayes.compiled import kernel_input
 from hullbayes.families.base import count_observed
-from hullbayes.families.elliptical.kernels import condition_rows
+from hullbayes.families.elliptical.kernels import MOST_COLUMNS_BY_PATTERN, condition_rows, whiten_rows
+from hullbayes.lazy import cached_property
 from hullbayes.storable import require
 
+_BITS = 2 ** np.arange(MOST_COLUMNS_BY_PATTERN, dtype=np.float32)
 _NO_OFFSETS = np.empty((0, 0))
 _NO_MOMENTS = np.empty(0), np.inf, np.empty(0), np.empty((0, 0)), np.empty((0, 0, 0))
 
@@ -43,23 +45,40 @@ class Ellipsoids:
     def __init__(self, means: FloatArray, covariances: FloatArray) -> None:
         n_columns = means.shape[-1]
         self.means = kernel_input(means.reshape(-1, n_columns))
-        covariances = covariances.reshape(-1, n_columns, n_columns)
+        self._covariances = kernel_input(covariances.reshape(-1, n_columns, n_columns))
+
+    @cached_property
+    def _inverses(self) -> tuple[FloatArray, FloatArray]:
+        """The precisions, and the covariances' log-determinants."""
         # Cholesky factors are indifferent to units; the pivoting in a general inverse is not.
-        spreads = np.sqrt(np.einsum("cii->ci", covariances))[:, :, None]
-        factors = np.linalg.cholesky(covariances)
+        spreads = np.sqrt(np.einsum("cii->ci", self._covariances))[:, :, None]
+        factors = np.linalg.cholesky(self._covariances)
         whitening = np.linalg.inv(factors / spreads) / spreads.mT
-        self.precisions = kernel_input(whitening.mT @ whitening)
-        self.log_dets = 2 * np.log(np.einsum("cii->ci", factors)).sum(axis=1)
+        return kernel_input(whitening.mT @ whitening), 2 * np.log(np.einsum("cii->ci", factors)).sum(axis=1)
 
     def measure(self, values: FloatArray, first: IntArray | None = None, count: int = 1) -> Distances:
         """Distances to every component, or from each row to the `count` components from its `first`."""
-        if first is None:
-            first, count = np.zeros(len(values), np.int64), len(self.means)
-            log_dets = self.log_dets[:, None]
-        else:
-            log_dets = self.log_dets[first + np.arange(count)[:, None]]
-        squared, gap_log_dets = self._condition(values, first, count, _NO_OFFSETS, *_NO_MOMENTS)
-        return Distances(squared, gap_log_dets + log_dets, count_observed(values))
+        count = len(self.means) if first is None else count
+        if values.shape[1] <= MOST_COLUMNS_BY_PATTERN:
+            return self._measure_by_pattern(values, first, count)
+        components = np.zeros(len(values), np.int64) if first is None else first
+        squared, log_dets = self._condition(values, components, count, _NO_OFFSETS, *_NO_MOMENTS)
+        log_dets += self._inverses[1][(0 if first is None else first) + np.arange(count)[:, None]]
+        return Distances(squared, log_dets, count_observed(values))
+
+    def _measure_by_pattern(self, values: FloatArray, first: IntArray | None, count: int) -> Distances:
+        self._require_columns(values)
+        # A product, because NumPy packs bits along a short last axis slowly.
+        patterns = ((values == values).astype(np.float32) @ _BITS[: values.shape[1]]).astype(np.uint8)
+        keys = [patterns] if first is None else [patterns, first.astype(np.min_scalar_type(len(self.means)))]
+        order = np.lexsort(keys)
+        starts_group = np.ones(len(values) + 1, bool)
+        starts_group[1:-1] = np.any([np.diff(key.take(order)) for key in keys], axis=0)
+        components = np.zeros(len(values), np.int64) if first is None else kernel_input(first, np.int64)
+        squared, log_dets = np.empty((2, count, len(values)))
+        rows = kernel_input(values), components, order, starts_group.nonzero()[0]
+        whiten_rows(*rows, self.means, self._covariances, squared, log_dets)
+        return Distances(squared, log_dets, np.bitwise_count(patterns).astype(np.int64))
 
     def conditional_means(self, values: FloatArray) -> FloatArray:
         """The rows' offsets from the first component's mean, with each gap at its expectation."""
@@ -71,18 +90,21 @@ class Ellipsoids:
         self, values: FloatArray, components: IntArray, weights: FloatArray, dof: float
     ) -> tuple[FloatArray, FloatArray, FloatArray]:
         """Each component's total weight, and its first and second moments about its present mean."""
-        sums = np.zeros(len(self.means)), np.zeros_like(self.means), np.zeros_like(self.precisions)
+        sums = np.zeros(len(self.means)), np.zeros_like(self.means), np.zeros_like(self._covariances)
         self._condition(values, components, 1, _NO_OFFSETS, kernel_input(weights), float(dof), *sums)
         return sums
 
     def _condition(
         self, values: FloatArray, first: IntArray, count: int, *optional: FloatArray | float
     ) -> tuple[FloatArray, FloatArray]:
-        require(values.shape[1] == self.means.shape[1], "The rows and the model differ in their columns.")
+        self._require_columns(values)
         squared, gap_log_dets = np.empty((2, count, len(values)))
-        inputs = kernel_input(values), kernel_input(first, np.int64), self.means, self.precisions
+        inputs = kernel_input(values), kernel_input(first, np.int64), self.means, self._inverses[0]
         condition_rows(*inputs, squared, gap_log_dets, *optional)  # type: ignore[arg-type]
         return squared, gap_log_dets
+
+    def _require_columns(self, values: FloatArray) -> None:
+        require(values.shape[1] == self.means.shape[1], "The rows and the model differ in their columns.")
 
 
 def check_covariances(covariances: FloatArray) -> None:

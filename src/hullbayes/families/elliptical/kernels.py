@@ -3,7 +3,71 @@
 import numpy as np
 
 from hullbayes.arrays import FloatArray, IntArray
-from hullbayes.compiled import vector_kernel
+from hullbayes.compiled import kernel, vector_kernel
+
+#: With so few columns, rows share their patterns of gaps, and a row alone is too short to vectorise.
+MOST_COLUMNS_BY_PATTERN = 8
+_BLOCK = 256
+# Overflow leaves NaN or infinity; such a row is simply this far away.
+_FAR = 1e300
+
+
+@kernel
+def whiten_rows(
+    values: FloatArray,
+    first_component: IntArray,
+    order: IntArray,
+    bounds: IntArray,
+    means: FloatArray,
+    covariances: FloatArray,
+    squared: FloatArray,
+    log_dets: FloatArray,
+) -> None:
+    """Write marginal squared distances and log-determinants, for `len(squared)` consecutive components.
+
+    Between successive `bounds`, the rows in `order` share their gaps and their `first_component`. They
+    share a Cholesky factor too, and are whitened a block at a time.
+    """
+    n_columns = values.shape[1]
+    observed, factor = np.empty(n_columns, np.uint64), np.empty((n_columns, n_columns))
+    block, white, lengths = np.empty((n_columns, _BLOCK)), np.empty((n_columns, _BLOCK)), np.empty(_BLOCK)
+    for group in range(len(bounds) - 1):
+        for start in range(bounds[group], bounds[group + 1], _BLOCK):
+            n_rows, n_observed = min(_BLOCK, bounds[group + 1] - start), 0
+            for column in range(n_columns):
+                if not np.isnan(values[order[start], column]):
+                    for row in range(n_rows):
+                        block[n_observed, row] = values[np.uint64(order[np.uint64(start + row)]), column]
+                    observed[n_observed] = column
+                    n_observed += 1
+            for step in range(len(squared)):
+                component, log_det = np.uint64(first_component[order[start]] + step), 0.0
+                for row in range(n_rows):
+                    lengths[row] = 0.0
+                for i in range(n_observed):
+                    mean, variance = (
+                        means[component, observed[i]],
+                        covariances[component, observed[i], observed[i]],
+                    )
+                    for row in range(n_rows):
+                        white[i, row] = block[i, row] - mean
+                    for j in range(i):
+                        loading = covariances[component, observed[i], observed[j]]
+                        for earlier in range(j):
+                            loading -= factor[i, earlier] * factor[j, earlier]
+                        factor[i, j] = loading = loading / factor[j, j]
+                        variance -= loading * loading
+                        for row in range(n_rows):
+                            white[i, row] -= loading * white[j, row]
+                    factor[i, i] = np.sqrt(variance)
+                    per_spread, log_det = 1 / factor[i, i], log_det + np.log(variance)
+                    for row in range(n_rows):
+                        white[i, row] *= per_spread
+                        lengths[row] += white[i, row] * white[i, row]
+                for row in range(n_rows):
+                    place = np.uint64(order[np.uint64(start + row)])
+                    squared[step, place] = lengths[row] if lengths[row] < _FAR else _FAR
+                    log_dets[step, place] = log_det
 
 
 @vector_kernel
@@ -89,8 +153,7 @@ def condition_rows(
                 for column in range(n_columns):
                     total += precisions[component, i, column] * residual[column]
                 distance += total * residual[i]
-            # Overflow leaves NaN or infinity; such a row is simply very far away.
-            distance = abs(distance) if abs(distance) < 1e300 else 1e300
+            distance = abs(distance) if abs(distance) < _FAR else _FAR
             squared[step, row] = distance
             gap_log_dets[step, row] = gap_log_det if n_gaps else 0.0
 

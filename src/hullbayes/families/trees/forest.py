@@ -7,7 +7,7 @@ import numpy as np
 from hullbayes.arrays import BoolArray, FloatArray, IntArray
 from hullbayes.compiled import kernel_input
 from hullbayes.families.base import Densities, Family, TrainingSet, count_observed
-from hullbayes.families.trees.kernels import MOST_PATHS, add_tree_chances, grow_tree, pack_links
+from hullbayes.families.trees.kernels import MOST_PATHS, add_tree_chances, draw_gap_sides, grow_tree
 from hullbayes.lazy import cached_property
 from hullbayes.seeds import private_rng
 from hullbayes.storable import register, require, require_shapes
@@ -61,9 +61,14 @@ class TreeDensities(Densities):
         return len(self.shares), len(self.n_levels)
 
     @cached_property
-    def _nodes(self) -> tuple[IntArray, FloatArray, FloatArray]:
-        links = pack_links(self.columns, self.children, self.second_shares, np.array(self.n_levels) > 0)
-        return links, np.where(self.columns < 0, np.inf, self.thresholds), kernel_input(self.chances)
+    def _nodes(self) -> tuple[IntArray, IntArray, FloatArray, IntArray, FloatArray]:
+        return (
+            kernel_input(self.columns, np.int64),
+            kernel_input(self.children, np.int64),
+            kernel_input(self.thresholds),
+            draw_gap_sides(self.second_shares, self.gap_paths),
+            kernel_input(self.chances),
+        )
 
     def log_density(self, values: FloatArray) -> FloatArray:
         return self.log_density_from(values, None)
@@ -77,7 +82,10 @@ class TreeDensities(Densities):
         n_paths = np.where(n_observed == values.shape[1], 1, self.gap_paths) * (n_observed > 0)
         roots, totals = kernel_input(self.roots, np.int64), np.zeros((len(values), len(self.shares)))
         allowed = np.ones((len(roots), len(values)), bool) if voters is None else voters
-        add_tree_chances(kernel_input(values), n_paths, roots, allowed, *self._nodes, totals)
+        is_categorical = np.array(self.n_levels) > 0
+        add_tree_chances(
+            kernel_input(values.T), is_categorical, n_paths, roots, allowed, *self._nodes, totals
+        )
         n_votes = n_paths * (len(roots) if voters is None else voters.sum(axis=0))
         return np.log((totals.T / self.shares[:, None] + _LEAST_RATIO * n_votes + 1e-9) / (n_votes + 1e-9)).T
 

@@ -10,9 +10,9 @@ import numpy as np
 from hullbayes.arrays import BoolArray, FloatArray, IntArray
 from hullbayes.compiled import kernel
 
-MOST_PATHS = 64
-_BLOCK_ROWS = 256
-_COLUMN_BITS, _CATEGORICAL_BIT, _LOT_BITS = 2**15 - 1, 2**15, 2**16 - 1
+_PATH_BITS = 6
+MOST_PATHS = 1 << _PATH_BITS
+_LOTS = 2**16 - 1
 # Imaginary rows with the parent's class shares, added to each node.
 _PRIOR_ROWS = 0.3
 
@@ -129,65 +129,72 @@ def grow_tree(
     return n_nodes
 
 
-def pack_links(
-    columns: IntArray, children: IntArray, second_shares: FloatArray, is_categorical: BoolArray
-) -> IntArray:
-    """One word per node, so that a step reads little: child, share, kind and column."""
-    splits = columns >= 0
-    columns = columns * splits & _COLUMN_BITS
-    shares = (second_shares * _LOT_BITS).astype(np.int64)
-    links = children << 32 | shares << 16 | is_categorical[columns] * _CATEGORICAL_BIT | columns
-    return np.where(splits, links, np.arange(len(links)) << 32)
+def draw_gap_sides(second_shares: FloatArray, n_paths: int) -> IntArray:
+    """For each node, a bit for each path that goes to the second child when the value is missing.
+
+    The lots depend only on the node and the path's number, so a row's answer is fixed.
+    """
+    nodes, shares = np.arange(len(second_shares)), (second_shares * _LOTS).astype(np.int64)
+    sides = np.zeros(len(nodes), np.int64)
+    for path in range(n_paths):
+        lots = (nodes * 40503 + path * (2 * nodes + 1) * 25033) & _LOTS
+        sides |= (lots < shares).astype(np.int64) << path
+    return sides
 
 
 @kernel
 def add_tree_chances(
-    values: FloatArray,
+    by_column: FloatArray,
+    is_categorical: BoolArray,
     n_paths: IntArray,
     roots: IntArray,
     voters: BoolArray,
-    links: IntArray,
+    columns: IntArray,
+    children: IntArray,
     thresholds: FloatArray,
+    gap_sides: IntArray,
     chances: FloatArray,
     totals: FloatArray,
 ) -> None:
     """Add to each row's `totals` the class chances at the ends of its `n_paths` through each tree.
 
-    `voters` (trees, n) says which trees count for which rows. At a gap, each path draws its side by the
-    node's shares; the lots depend only on the node and the path's number, so a row's answer is fixed.
-    Many paths descend a level at a time, so the processor overlaps their reads. A leaf
-    links to itself and has an infinite threshold, so finished paths are only cleared away now and then.
+    `voters` (trees, n) says which trees count for which rows. All the walkers go down a tree together and
+    are dealt out at each node, so a node is read once and the inner loop has no branches.
     """
-    # A walker is one word: its node, whether it has stopped, its row within the block, and its path's number.
-    walkers = np.empty(_BLOCK_ROWS * MOST_PATHS + 1, np.int64)
-    arrived = np.empty(_BLOCK_ROWS * MOST_PATHS + 1, np.int64)
+    # A walker is its row, then its path's number. Each node deals from one of these two lists into the other.
+    walkers = np.empty((2, n_paths.sum()), np.int64)
+    waiting = np.empty((len(columns) + 1, 4), np.int64)
     for tree in range(len(roots)):
-        for first in range(0, len(values), _BLOCK_ROWS):
-            n_walkers, n_arrived = 0, 0
-            for row in range(first, min(first + _BLOCK_ROWS, len(values))):
-                for path in range(n_paths[row] * voters[tree, row]):
-                    walkers[np.uint64(n_walkers)] = roots[tree] << 32 | (row - first) << 8 | path
-                    n_walkers += 1
-            while n_walkers:
-                for _ in range(4):
-                    for place in range(np.uint64(n_walkers)):
-                        walker = walkers[place]
-                        node = walker >> 32
-                        link, threshold = links[np.uint64(node)], thresholds[np.uint64(node)]
-                        value = values[np.uint64(first + (walker >> 8 & 255)), np.uint64(link & _COLUMN_BITS)]
-                        second = value == threshold if link & _CATEGORICAL_BIT else value > threshold
-                        lot = (node * 40503 + (walker & 255) * (2 * node + 1) * 25033) & _LOT_BITS
-                        second |= (value != value) & (lot < (link >> 16 & _LOT_BITS))
-                        child = (link >> 32) + second
-                        walkers[place] = child << 32 | (child == node) << 16 | (walker & 65535)
-                n_kept = 0
-                for place in range(np.uint64(n_walkers)):
-                    walker = walkers[place]
-                    walkers[np.uint64(n_kept)] = arrived[np.uint64(n_arrived)] = walker
-                    n_arrived += walker >> 16 & 1
-                    n_kept += 1 - (walker >> 16 & 1)
-                n_walkers = n_kept
-            for place in range(np.uint64(n_arrived)):
-                leaf, own = np.uint64(arrived[place] >> 32), np.uint64(first + (arrived[place] >> 8 & 255))
-                for label in range(chances.shape[1]):
-                    totals[own, label] += chances[leaf, label]
+        n_walkers = 0
+        for row in range(len(n_paths)):
+            for path in range(n_paths[row] * voters[tree, row]):
+                walkers[0, np.uint64(n_walkers)] = row << _PATH_BITS | path
+                n_walkers += 1
+        waiting[0, 0], waiting[0, 1], waiting[0, 2], waiting[0, 3] = roots[tree], 0, n_walkers, 0
+        n_waiting = 1
+        while n_waiting:
+            n_waiting -= 1
+            node, start, stop = waiting[n_waiting, 0], waiting[n_waiting, 1], waiting[n_waiting, 2]
+            source, target = np.uint64(waiting[n_waiting, 3]), np.uint64(1 - waiting[n_waiting, 3])
+            if columns[node] < 0:
+                for place in range(np.uint64(start), np.uint64(stop)):
+                    own = np.uint64(walkers[source, place] >> _PATH_BITS)
+                    for label in range(chances.shape[1]):
+                        totals[own, label] += chances[np.uint64(node), label]
+                continue
+            column, sides, above, up_to = np.uint64(columns[node]), gap_sides[node], thresholds[node], np.inf
+            if is_categorical[column]:
+                above, up_to = above - 0.5, above
+            middle, last = start, stop - 1
+            for place in range(np.uint64(start), np.uint64(stop)):
+                walker = walkers[source, place]
+                value = by_column[column, np.uint64(walker >> _PATH_BITS)]
+                second = (above < value) & (value <= up_to) | (value != value) & sides >> (
+                    walker & MOST_PATHS - 1
+                )
+                walkers[target, np.uint64(middle)] = walkers[target, np.uint64(last)] = walker
+                middle, last = middle + 1 - second, last - second
+            for child, first, end in (children[node] + 1, middle, stop), (children[node], start, middle):
+                waiting[n_waiting, 0], waiting[n_waiting, 1] = child, first
+                waiting[n_waiting, 2], waiting[n_waiting, 3] = end, target
+                n_waiting += first < end

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hullbayes.arrays import BoolArray, FloatArray
+from hullbayes.arrays import BoolArray, FloatArray, IntArray
 from hullbayes.classifiers.rule import Rule
 from hullbayes.decision import decide
 
@@ -47,26 +47,32 @@ class Explanation:
 
 def explain(rule: Rule, values: FloatArray, absent: BoolArray) -> Explanation:
     """Explain encoded rows by hiding columns, which the rule integrates out like any other gap."""
-    rows = np.arange(len(values))
     probabilities = rule.probabilities(values, absent)
     predicted = decide(probabilities, rule.costs)
     runner_up = np.where(np.arange(len(rule.classes)) == predicted[:, None], -1, probabilities).argmax(axis=1)
 
-    def log_odds(hidden: BoolArray) -> FloatArray:
-        found = rule.probabilities(np.where(hidden, np.nan, values), absent | hidden).clip(_LEAST_PROBABILITY)
-        return np.log(found[rows, predicted] / found[rows, runner_up])
+    def log_odds(rows: IntArray, hidden: BoolArray) -> FloatArray:
+        found = rule.probabilities(np.where(hidden, np.nan, values[rows]), absent | hidden)
+        contenders = np.take_along_axis(found, np.column_stack([predicted[rows], runner_up[rows]]), axis=1)
+        return np.log(np.divide(*contenders.clip(_LEAST_PROBABILITY).T))
 
-    single_columns = np.eye(values.shape[1], dtype=bool)
-    with_all, with_none = (log_odds(np.full(values.shape[1], hidden)) for hidden in (False, True))
-    evidence = [
-        (with_all - log_odds(column) + log_odds(~column) - with_none) / 2 for column in single_columns
-    ]
+    with_all, with_none = (
+        log_odds(np.arange(len(values)), np.full(len(absent), hidden)) for hidden in (False, True)
+    )
+    evidence = np.full(values.shape, np.nan)
+    for column, alone in enumerate(np.eye(len(absent), dtype=bool)):
+        if (rows := np.flatnonzero(~np.isnan(values[:, column]))).size:
+            added_last, added_first = (
+                with_all[rows] - log_odds(rows, alone),
+                log_odds(rows, ~alone) - with_none[rows],
+            )
+            evidence[rows, column] = (added_last + added_first) / 2
     nearest = rule.reference.nearest(values, rule.typicality(values, absent))
     return Explanation(
         rule.columns.names,
         rule.labels[predicted],
         rule.labels[runner_up],
-        np.where(np.isnan(values), np.nan, np.array(evidence).T),
+        evidence,
         rule.labels[nearest],
         rule.reference.surprises(values, nearest),
     )

@@ -11,6 +11,7 @@ from scipy.special import log_ndtr
 
 from hullbayes.arrays import BoolArray, FloatArray, IntArray
 from hullbayes.classifiers.oddness import Oddness
+from hullbayes.compiled import kernel, kernel_input
 from hullbayes.families import TrainingSet
 from hullbayes.families.base import count_observed, observes_any
 from hullbayes.geometry.patterns import PatternCache, group_by_pattern
@@ -67,15 +68,10 @@ class Typicality:
     def p_values(self, values: FloatArray, absent: BoolArray) -> FloatArray:
         """The (n, K) share of each class's rows that would be at least as unusual; 1 for an empty row."""
         values = self._comparable(values)
-        scores = self._oddness.scores(values)
+        scores = kernel_input(self._oddness.scores(values))
         p_values, last = np.ones_like(scores), np.full_like(scores, np.inf)
         for observed, rows in self._groups(values, absent):
-            references = self._references.get(observed, self._reference_scores)
-            p_values[:, rows] = [
-                1 - reference.searchsorted(own - 1e-9) / (len(reference) + 1)
-                for reference, own in zip(references, scores[:, rows], strict=True)
-            ]
-            last[:, rows] = [[reference[-1] if len(reference) else -np.inf] for reference in references]
+            _rank(scores, rows, *self._references.get(observed, self._reference_scores), p_values, last)
         # Ranks stop at 1 / (n + 1), so past the last reference a normal tail takes over.
         beyond = scores > last
         p_values[beyond] *= np.exp(log_ndtr(-scores[beyond]) - log_ndtr(-last[beyond]))
@@ -119,7 +115,7 @@ class Typicality:
         return Oddness(training, self.folds)
 
     @cached_property
-    def _references(self) -> PatternCache[list[FloatArray]]:
+    def _references(self) -> PatternCache[tuple[FloatArray, IntArray]]:
         return PatternCache(capacity=1024)
 
     @cached_property
@@ -159,7 +155,8 @@ class Typicality:
             observed = np.where(shared[:, None], np.arange(n_columns) < n_observed[:, None], observed)
         return [group for group in group_by_pattern(np.column_stack([observed, shared])) if group[0].any()]
 
-    def _reference_scores(self, key: BoolArray) -> list[FloatArray]:
+    def _reference_scores(self, key: BoolArray) -> tuple[FloatArray, IntArray]:
+        """Each class's sorted scores, end to end, and the bounds between the classes."""
         observed, shared = key[:-1], key[-1]
         if shared:
             # Each row keeps a random choice of its own observed columns.
@@ -170,4 +167,31 @@ class Typicality:
         references = [np.sort(scores[usable & (self.labels == label)]) for label in range(self.n_classes)]
         for reference in filter(len, references):
             reference[-1] = min(reference[-1], reference[:-1].max(initial=_WILD_SCORE))
-        return references
+        return np.concatenate(references), np.cumsum([0, *map(len, references)], dtype=np.int64)
+
+
+@kernel
+def _rank(
+    scores: FloatArray,
+    rows: IntArray,
+    references: FloatArray,
+    bounds: IntArray,
+    p_values: FloatArray,
+    last: FloatArray,
+) -> None:
+    """For these rows of the (K, n) `scores`, write the p-value and the class's `last` reference."""
+    n_below = np.empty(len(rows), np.int64)
+    for label in range(len(scores)):
+        start, n_references = bounds[label], bounds[label + 1] - bounds[label]
+        for place in range(len(rows)):
+            n_below[place] = 0
+        # All rows take each step of the bisection together and without a branch, so that their reads overlap.
+        span = n_references
+        while span:
+            step, span = (span + 1) // 2, span // 2
+            for place in range(len(rows)):
+                probe = references[np.uint64(start + n_below[place] + step - 1)]
+                n_below[place] += step * (probe < scores[label, np.uint64(rows[place])] - 1e-9)
+        for place in range(len(rows)):
+            p_values[label, rows[place]] = 1 - n_below[place] / (n_references + 1)
+            last[label, rows[place]] = references[start + n_references - 1] if n_references else -np.inf

@@ -6,8 +6,9 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from hullbayes.arrays import FloatArray
-from hullbayes.compiled import map_chunks
+from hullbayes.compiled import kernel, kernel_input, map_chunks
 from hullbayes.families.base import TrainingSet, column_quantiles
+from hullbayes.lazy import cached_property
 from hullbayes.storable import register, require
 
 # Where the logarithm's zero may lie beyond the data, in widths of the data. The last is a straight line.
@@ -35,13 +36,39 @@ class Warp:
         require(np.isfinite(np.concatenate([[0.0], *self.knots, *self.images])), "A warp must be finite.")
 
     def __call__(self, values: FloatArray) -> FloatArray:
-        return np.concatenate(map_chunks(lambda rows: self._apply(values[rows]), len(values), _CHUNK_ROWS))
-
-    def _apply(self, values: FloatArray) -> FloatArray:
+        require(values.shape[1] == len(self.knots), "The rows and the model differ in their columns.")
         warped = np.empty(values.shape)
-        for column, (knots, images) in enumerate(zip(self.knots, self.images, strict=True)):
-            warped[:, column] = np.interp(values[:, column], knots, images)
+        map_chunks(
+            lambda rows: _interpolate(kernel_input(values[rows]), *self._tables, warped[rows]),
+            len(values),
+            _CHUNK_ROWS,
+        )
         return warped
+
+    @cached_property
+    def _tables(self) -> tuple[FloatArray, FloatArray]:
+        """The knots and images, each column's padded to one length with a level stretch to infinity."""
+        knots, images = np.full((2, len(self.knots), 1 + max(map(len, self.knots))), np.inf)
+        for column, (own_knots, own_images) in enumerate(zip(self.knots, self.images, strict=True)):
+            images[column] = own_images[-1]
+            knots[column, : len(own_knots)], images[column, : len(own_images)] = own_knots, own_images
+        return knots, images
+
+
+@kernel
+def _interpolate(values: FloatArray, knots: FloatArray, images: FloatArray, warped: FloatArray) -> None:
+    """`np.interp` on each column. Counting the knots below a value is several times faster than bisection."""
+    for row in range(values.shape[0]):
+        for column in range(values.shape[1]):
+            value, n_below = values[row, column], 0
+            value = knots[column, 0] if value < knots[column, 0] else value
+            for knot in range(knots.shape[1] - 1):
+                n_below += knots[column, knot] <= value
+            left, right = np.uint64(max(n_below, 1) - 1), np.uint64(max(n_below, 1))
+            share = (value - knots[column, left]) / (knots[column, right] - knots[column, left])
+            warped[row, column] = images[column, left] + share * (
+                images[column, right] - images[column, left]
+            )
 
 
 def shifted_logs(training: TrainingSet) -> Warp:

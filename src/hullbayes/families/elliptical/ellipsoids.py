@@ -8,11 +8,10 @@ from scipy.special import gammaln
 from hullbayes.arrays import FloatArray, IntArray
 from hullbayes.compiled import kernel_input
 from hullbayes.families.base import count_observed
-from hullbayes.families.elliptical.kernels import MOST_COLUMNS_BY_PATTERN, condition_rows, whiten_rows
+from hullbayes.families.elliptical.kernels import MOST_COLUMNS_WHITENED, condition_rows, whiten_rows
 from hullbayes.lazy import cached_property
 from hullbayes.storable import require
 
-_BITS = 2 ** np.arange(MOST_COLUMNS_BY_PATTERN, dtype=np.float32)
 _NO_OFFSETS = np.empty((0, 0))
 _NO_MOMENTS = np.empty(0), np.inf, np.empty(0), np.empty((0, 0)), np.empty((0, 0, 0))
 
@@ -46,6 +45,7 @@ class Ellipsoids:
         n_columns = means.shape[-1]
         self.means = kernel_input(means.reshape(-1, n_columns))
         self._covariances = kernel_input(covariances.reshape(-1, n_columns, n_columns))
+        self._bits = np.exp2(np.arange(n_columns) % 8, dtype=np.float32)
 
     @cached_property
     def _inverses(self) -> tuple[FloatArray, FloatArray]:
@@ -58,27 +58,27 @@ class Ellipsoids:
 
     def measure(self, values: FloatArray, first: IntArray | None = None, count: int = 1) -> Distances:
         """Distances to every component, or from each row to the `count` components from its `first`."""
-        count = len(self.means) if first is None else count
-        if values.shape[1] <= MOST_COLUMNS_BY_PATTERN:
-            return self._measure_by_pattern(values, first, count)
-        components = np.zeros(len(values), np.int64) if first is None else first
-        squared, log_dets = self._condition(values, components, count, _NO_OFFSETS, *_NO_MOMENTS)
-        log_dets += self._inverses[1][(0 if first is None else first) + np.arange(count)[:, None]]
-        return Distances(squared, log_dets, count_observed(values))
-
-    def _measure_by_pattern(self, values: FloatArray, first: IntArray | None, count: int) -> Distances:
         self._require_columns(values)
-        # A product, because NumPy packs bits along a short last axis slowly.
-        patterns = ((values == values).astype(np.float32) @ _BITS[: values.shape[1]]).astype(np.uint8)
-        keys = [patterns] if first is None else [patterns, first.astype(np.min_scalar_type(len(self.means)))]
-        order = np.lexsort(keys)
-        starts_group = np.ones(len(values) + 1, bool)
-        starts_group[1:-1] = np.any([np.diff(key.take(order)) for key in keys], axis=0)
-        components = np.zeros(len(values), np.int64) if first is None else kernel_input(first, np.int64)
+        count = len(self.means) if first is None else count
+        first = np.zeros(len(values), np.int64) if first is None else kernel_input(first, np.int64)
+        values, n_observed = kernel_input(values), count_observed(values)
+        is_short = n_observed <= MOST_COLUMNS_WHITENED
+        if not is_short.any():
+            return Distances(*self._measure_long(values, first, count), n_observed)
         squared, log_dets = np.empty((2, count, len(values)))
-        rows = kernel_input(values), components, order, starts_group.nonzero()[0]
-        whiten_rows(*rows, self.means, self._covariances, squared, log_dets)
-        return Distances(squared, log_dets, np.bitwise_count(patterns).astype(np.int64))
+        # A byte of the pattern, by a product because NumPy packs bits along a short last axis slowly.
+        patterns = ((values == values).astype(np.float32) @ self._bits).astype(np.int32).astype(np.uint8)
+        order = np.lexsort([patterns, first.astype(np.min_scalar_type(len(self.means)))])
+        if not is_short.all():
+            order, long = order[is_short[order]], np.flatnonzero(~is_short)
+            squared[:, long], log_dets[:, long] = self._measure_long(values[long], first[long], count)
+        whiten_rows(values, first, order, self.means, self._covariances, squared, log_dets)
+        return Distances(squared, log_dets, n_observed)
+
+    def _measure_long(self, values: FloatArray, first: IntArray, count: int) -> tuple[FloatArray, FloatArray]:
+        squared, log_dets = self._condition(values, first, count, _NO_OFFSETS, *_NO_MOMENTS)
+        log_dets += self._inverses[1].take(first + np.arange(count)[:, None])
+        return squared, log_dets
 
     def conditional_means(self, values: FloatArray) -> FloatArray:
         """The rows' offsets from the first component's mean, with each gap at its expectation."""

@@ -5,8 +5,8 @@ import numpy as np
 from hullbayes.arrays import FloatArray, IntArray
 from hullbayes.compiled import kernel, vector_kernel
 
-#: With so few columns, rows share their patterns of gaps, and a row alone is too short to vectorise.
-MOST_COLUMNS_BY_PATTERN = 8
+#: Rows that observe so few columns mostly share their patterns, and one alone is too short to vectorise.
+MOST_COLUMNS_WHITENED = 8
 _BLOCK = 256
 # Overflow leaves NaN or infinity; such a row is simply this far away.
 _FAR = 1e300
@@ -17,7 +17,6 @@ def whiten_rows(
     values: FloatArray,
     first_component: IntArray,
     order: IntArray,
-    bounds: IntArray,
     means: FloatArray,
     covariances: FloatArray,
     squared: FloatArray,
@@ -25,49 +24,57 @@ def whiten_rows(
 ) -> None:
     """Write marginal squared distances and log-determinants, for `len(squared)` consecutive components.
 
-    Between successive `bounds`, the rows in `order` share their gaps and their `first_component`. They
-    share a Cholesky factor too, and are whitened a block at a time.
+    Only the rows in `order` are measured. Each run of them with the same gaps and `first_component` shares
+    a Cholesky factor, and is whitened as a block.
     """
-    n_columns = values.shape[1]
-    observed, factor = np.empty(n_columns, np.uint64), np.empty((n_columns, n_columns))
-    block, white, lengths = np.empty((n_columns, _BLOCK)), np.empty((n_columns, _BLOCK)), np.empty(_BLOCK)
-    for group in range(len(bounds) - 1):
-        for start in range(bounds[group], bounds[group + 1], _BLOCK):
-            n_rows, n_observed = min(_BLOCK, bounds[group + 1] - start), 0
-            for column in range(n_columns):
-                if not np.isnan(values[order[start], column]):
-                    for row in range(n_rows):
-                        block[n_observed, row] = values[np.uint64(order[np.uint64(start + row)]), column]
-                    observed[n_observed] = column
-                    n_observed += 1
-            for step in range(len(squared)):
-                component, log_det = np.uint64(first_component[order[start]] + step), 0.0
+    most, start = MOST_COLUMNS_WHITENED, 0
+    observed, factor = np.empty(most, np.uint64), np.empty((most, most))
+    block, white, lengths = np.empty((most, _BLOCK)), np.empty((most, _BLOCK)), np.empty(_BLOCK)
+    while start < len(order):
+        leader, n_observed, n_rows = np.uint64(order[start]), 0, 0
+        for column in range(values.shape[1]):
+            if not np.isnan(values[leader, column]):
+                observed[n_observed] = column
+                n_observed += 1
+        while n_rows < min(_BLOCK, len(order) - start):
+            place = np.uint64(order[start + n_rows])
+            differs = first_component[place] != first_component[leader]
+            for column in range(values.shape[1]):
+                differs |= np.isnan(values[place, column]) != np.isnan(values[leader, column])
+            if differs:
+                break
+            for i in range(n_observed):
+                block[i, n_rows] = values[place, observed[i]]
+            n_rows += 1
+        for step in range(len(squared)):
+            component, log_det = np.uint64(first_component[leader] + step), 0.0
+            for row in range(n_rows):
+                lengths[row] = 0.0
+            for i in range(n_observed):
+                mean, variance = (
+                    means[component, observed[i]],
+                    covariances[component, observed[i], observed[i]],
+                )
                 for row in range(n_rows):
-                    lengths[row] = 0.0
-                for i in range(n_observed):
-                    mean, variance = (
-                        means[component, observed[i]],
-                        covariances[component, observed[i], observed[i]],
-                    )
+                    white[i, row] = block[i, row] - mean
+                for j in range(i):
+                    loading = covariances[component, observed[i], observed[j]]
+                    for earlier in range(j):
+                        loading -= factor[i, earlier] * factor[j, earlier]
+                    factor[i, j] = loading = loading / factor[j, j]
+                    variance -= loading * loading
                     for row in range(n_rows):
-                        white[i, row] = block[i, row] - mean
-                    for j in range(i):
-                        loading = covariances[component, observed[i], observed[j]]
-                        for earlier in range(j):
-                            loading -= factor[i, earlier] * factor[j, earlier]
-                        factor[i, j] = loading = loading / factor[j, j]
-                        variance -= loading * loading
-                        for row in range(n_rows):
-                            white[i, row] -= loading * white[j, row]
-                    factor[i, i] = np.sqrt(variance)
-                    per_spread, log_det = 1 / factor[i, i], log_det + np.log(variance)
-                    for row in range(n_rows):
-                        white[i, row] *= per_spread
-                        lengths[row] += white[i, row] * white[i, row]
+                        white[i, row] -= loading * white[j, row]
+                factor[i, i] = np.sqrt(variance)
+                per_spread, log_det = 1 / factor[i, i], log_det + np.log(variance)
                 for row in range(n_rows):
-                    place = np.uint64(order[np.uint64(start + row)])
-                    squared[step, place] = lengths[row] if lengths[row] < _FAR else _FAR
-                    log_dets[step, place] = log_det
+                    white[i, row] *= per_spread
+                    lengths[row] += white[i, row] * white[i, row]
+            for row in range(n_rows):
+                place = np.uint64(order[np.uint64(start + row)])
+                squared[step, place] = lengths[row] if lengths[row] < _FAR else _FAR
+                log_dets[step, place] = log_det
+        start += n_rows
 
 
 @vector_kernel

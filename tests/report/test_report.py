@@ -166,3 +166,16 @@ def test_the_published_rule_leaves_text_columns_out(tmp_path):
     page = tmp_path / "report.html"
     assert run(penguins_path(), "--label", "sex", "--model", "hull", "--rule", "published", "-o", page) == 0
     assert re.search("Columns not used: [^.]*island", text_of(page))
+
+
+def test_every_fit_behind_the_page_knows_the_subjects(tmp_path):
+    subjects_seen = []
+
+    class Watched(GaussianClassifier):
+        def learn_rule(self, training, *others):
+            subjects_seen.append(training.subjects is not None)
+            return super().learn_rule(training, *others)
+
+    X, subjects = np.random.default_rng(0).normal(size=(40, 2)), np.arange(40) // 2
+    write_report(tmp_path / "report.html", X, subjects % 2, Watched(), groups=subjects)
+    assert subjects_seen == [True] * 6

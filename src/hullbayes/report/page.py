@@ -61,7 +61,7 @@ def write_report(
         or separating_columns(training.values, training.labels, known.levels)
     )
     # Fitting first makes a mistake in the model's settings an error, not a remark on the page.
-    model = clone(model).fit(X, y) if len(classes) > 1 else model
+    model = clone(model).fit(X, y, groups) if len(classes) > 1 else model
     findings = Findings(
         X, y, training, known, classes, model, plane, groups, lonlat, regret, random_sample, seed
     )

@@ -91,3 +91,17 @@ def test_a_peer_that_cannot_fit_is_left_out_aloud():
     found = evaluate(np.column_stack([np.ones(80), y]), y, folds=2)
     assert found.verdict.endswith("The peer imputer + LDA cannot fit this table.")
     assert found.scores[0].error.value == 0
+
+
+def test_a_large_table_is_compared_on_few_folds_but_judged_on_every_row():
+    rng = np.random.default_rng(0)
+    y = (rng.random(26_000) < 0.02).astype(int)
+    X = rng.normal(size=(len(y), 1)) + 3 * y[:, None]
+    found = evaluate(X, y, GaussianClassifier())
+    compared = found.folds < 2
+    assert found.tables()[0][0].startswith("10,400 held-out rows (2 of 5 folds)")
+    assert found.scores[0].error.value == pytest.approx((found.predicted != y)[compared].mean())
+    assert all(abs(row.brier.value - found.scores[0].brier.value) < 0.002 for row in found.scores)
+    assert found.confusion.sum() == len(y)
+    # Under equal priors, the 500 rare rows set the precision.
+    assert evaluate(X, y, GaussianClassifier(), priors=[0.5, 0.5], folds=3).compared_folds == 3

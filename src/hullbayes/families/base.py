@@ -79,6 +79,11 @@ class TrainingSet:
         return np.bincount(self.labels, minlength=self.n_classes)
 
     @cached_property
+    def n_subjects(self) -> int:
+        """The number of independent rows, or groups of rows."""
+        return len(self.labels if self.subjects is None else np.unique(self.subjects))
+
+    @cached_property
     def has_gaps(self) -> bool:
         """Whether any value is missing."""
         return bool(np.isnan(self.values).any())

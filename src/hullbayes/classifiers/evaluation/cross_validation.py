@@ -1,6 +1,7 @@
 """Dealing rows into folds, and collecting each model's held-out answers."""
 
 from dataclasses import replace
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,9 @@ from joblib import Parallel, delayed
 from hullbayes.arrays import BoolArray, FloatArray
 from hullbayes.classifiers.base import Classifier
 from hullbayes.classifiers.columns import Columns, encode_training
+from hullbayes.classifiers.evaluation.judge import LOSSES, Judge
 from hullbayes.classifiers.evaluation.peers import PEERS, peer_probabilities
-from hullbayes.classifiers.evaluation.results import Evaluation, Judge
+from hullbayes.classifiers.evaluation.results import Evaluation
 from hullbayes.classifiers.hull import HullClassifier
 from hullbayes.classifiers.presets import BayesClassifier, GaussianClassifier
 from hullbayes.decision import Costs, Priors, resolve_costs, resolve_priors
@@ -20,6 +22,8 @@ from hullbayes.storable import require
 
 # With more columns, nearly every row is a vertex and a hull says little.
 _MOST_HULL_COLUMNS = 8
+# So many held-out rows give an error rate to half a point, and a difference between models better still.
+_ENOUGH_TO_COMPARE = 10_000
 
 
 def evaluate(
@@ -41,6 +45,8 @@ def evaluate(
     folds, priors and costs; `priors` and `costs` default to the model's own. Under given priors, rows
     are weighted so that the scores describe that population. Rows with the same value in `groups`,
     such as repeated measurements of one subject, share a fold and count as one in standard errors.
+
+    On a large table the models are compared on only as many folds as hold 10,000 rows.
     """
     model = BayesClassifier(random_state=seed) if model is None else model
     training, columns, classes = encode_training(X, y, model.categorical, groups)
@@ -48,42 +54,45 @@ def evaluate(
     priors = model.priors if priors is None else priors
     resolved_priors = resolve_priors(priors, classes, training.counts)
     resolved_costs = resolve_costs(model.costs if costs is None else costs, classes)
-    subjects = np.arange(len(training.labels)) if training.subjects is None else training.subjects
-    n_subjects = subjects.max() + 1
+    n_subjects = training.n_subjects
     require(
         isinstance(folds, int | np.integer) and 2 <= folds <= n_subjects,
         f"Cannot make {folds} folds from {n_subjects} rows or groups. Ask for 2 to {n_subjects}.",
     )
     assigned = training.folds(folds, seed)
 
-    ours = {_name(model): model}
-    if compare:
-        rivals: list[Classifier] = [BayesClassifier(random_state=seed), GaussianClassifier()]
-        rivals += [HullClassifier()] * (0 < training.n_levels.count(0) <= _MOST_HULL_COLUMNS)
-        informative_gaps = model.get_params().get("informative_gaps", True)
-        ours |= {
-            _name(rival): rival.set_params(informative_gaps=informative_gaps)
-            for rival in rivals
-            if _name(rival) not in ours
-        }
-    contestants: dict[str, Classifier | str] = ours | {name: name for name in PEERS if compare}
-    tasks = [(name, fold) for name in contestants for fold in range(folds)]
+    own = _name(model)
+    rivals = _rivals(model, training, seed) if compare else {}
+    judge = Judge(training, classes, resolved_priors, resolved_costs)
+    n_compared = min(ceil(folds * _ENOUGH_TO_COMPARE / judge.effective_rows), folds) if compare else folds
+    tasks: list[tuple[str, Classifier | str, int]] = [(own, model, fold) for fold in range(folds)]
+    tasks += [(name, rival, fold) for name, rival in rivals.items() for fold in range(n_compared)]
     answers = Parallel(n_jobs=n_jobs, return_as="generator")(
-        delayed(_predict_fold)(
-            contestants[name], training, columns, assigned == fold, resolved_priors, name == _name(model)
-        )
-        for name, fold in tasks
+        delayed(_predict_fold)(contestant, training, columns, assigned == fold, resolved_priors, name == own)
+        for name, contestant, fold in tasks
     )
-    held_out = {name: np.empty((len(assigned), len(classes))) for name in contestants}
-    typicality = np.empty((len(assigned), len(classes)))
-    for (name, fold), answer in zip(
+    held_out = np.empty((2, len(assigned), len(classes)))
+    losses = {name: np.empty((len(LOSSES), len(assigned))) for name in [own, *rivals]}
+    for (name, _, fold), answer in zip(
         tasks, with_progress(answers, "Cross-validating", len(tasks)), strict=True
     ):
-        held_out[name][assigned == fold] = answer[0]
-        if len(answer) > 1:
-            typicality[assigned == fold] = answer[1]
-    judge = Judge(training, classes, resolved_priors, resolved_costs, subjects)
-    return judge.evaluation(held_out, set(PEERS), assigned, typicality)
+        tested = np.flatnonzero(assigned == fold)
+        losses[name][:, tested] = judge.losses(answer[0], tested)
+        if name == own:
+            held_out[:, tested] = answer
+    return judge.evaluation(losses, set(PEERS), assigned, n_compared, *held_out)
+
+
+def _rivals(model: Classifier, training: TrainingSet, seed: int) -> dict[str, Classifier | str]:
+    """Our other models, and the names of the peers."""
+    ours: list[Classifier] = [BayesClassifier(random_state=seed), GaussianClassifier()]
+    ours += [HullClassifier()] * (0 < training.n_levels.count(0) <= _MOST_HULL_COLUMNS)
+    informative_gaps = model.get_params().get("informative_gaps", True)
+    return {
+        _name(rival): rival.set_params(informative_gaps=informative_gaps)
+        for rival in ours
+        if _name(rival) != _name(model)
+    } | {name: name for name in PEERS}
 
 
 def _name(model: Classifier) -> str:

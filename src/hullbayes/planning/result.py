@@ -124,12 +124,13 @@ class Plan:
         ray = Ray.through(market, self.scheme, np.add(self.in_hand, self.more) + 1e-9)
         smallest = min(self.size / 5, sum(self.in_hand) / 1.5 or inf)
         sizes = np.geomspace(
-            smallest, max(min(5 * self.size, market.most), self.size), 13 if study.guide_is_smooth else 7
+            smallest, max(min(5 * self.size, market.most), self.size), 13 if study.sampler.instant else 7
         )
         designs = [
             d for d in dict.fromkeys(ray.at(round(size)) for size in sizes) if study.outcomes(d) is not None
         ]
-        exact = study.exact(self.target or self.regret.value, rtol=max(2 * study.rtol, 0.03))
+        # Where the guide is smooth it serves as a control variate, and a few batches are enough for a picture.
+        exact = study.exact(self.target or self.regret.value, max(2 * study.rtol, 0.03), 3 if study.guide_is_smooth else None)
         regrets = np.array(
             [study.figure(exact(design)) for design in with_progress(designs, "Tracing the curve")]
         )

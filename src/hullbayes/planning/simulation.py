@@ -60,7 +60,8 @@ def simulate(
     effort on a regret that is far above it or negligible beside it.
     """
     batches: list[Batch] = []
-    wanted, most = FIRST_BATCHES, most_batches or sampler.most_batches
+    most = most_batches or sampler.most_batches
+    wanted = min(FIRST_BATCHES, most)
     while True:
         numbers = range(len(batches), wanted)
         if sampler.instant:

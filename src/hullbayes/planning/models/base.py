@@ -166,6 +166,10 @@ class Model(ABC):
     def log_density(self, values: FloatArray) -> FloatArray:
         return self.densities.log_density(values)
 
+    def class_scores(self, values: FloatArray) -> FloatArray:
+        """The (K, n) log-densities, up to a term that is the same in every class."""
+        return np.ascontiguousarray(self.log_density(values).T)
+
     def sample_evenly(self, n: int, rng: np.random.Generator) -> FloatArray:
         """About `n` complete rows, as many from each class, so that a rare one is explored too."""
         each = -(-n // self.n_classes)
@@ -180,7 +184,7 @@ class Model(ABC):
         """About `n` cases as a rule meets them in use."""
         complete, weights = self.explore(n, rng)
         values = self.patterns.hide(complete, self.patterns.in_use, rng)
-        shares = softmax(np.ascontiguousarray(self.log_density(values).T), axis=0) * weights
+        shares = softmax(self.class_scores(values), axis=0) * weights
         return ScoredCases(values, (self.excess_costs.T * self.priors * self.n_classes @ shares).T)
 
     @cached_property

@@ -150,11 +150,19 @@ class GaussianModel(Model):
         rows, means = whitening @ self.standardise(values).T, self.standardised.means[0] @ whitening.T
         return (means @ rows - 0.5 * ((rows * rows).sum(axis=0) + (means * means).sum(axis=1)[:, None])).T
 
+    def class_scores(self, values: FloatArray) -> FloatArray:
+        if self.gaps is None or not self.is_homoscedastic:
+            return super().class_scores(values)
+        scores = np.empty((self.n_classes, len(values)))
+        for rows, linear in self.scores_by_pattern(self.standardised, values):
+            scores[:, rows] = linear[:, 0]
+        return scores
+
     def scores_by_pattern(self, fits: Normals, values: FloatArray) -> Iterator[tuple[IntArray, FloatArray]]:
         """For each pattern of gaps, its rows and their (K, rules, rows) scores."""
-        standardised = self.standardise(values)
+        standardised, gaps = self.standardise(values), np.isnan(values.T, order="C")
         for observed in self.patterns.observed:
-            rows = np.flatnonzero((np.isnan(values) != observed).all(axis=1))
+            rows = np.flatnonzero((gaps != observed[:, None]).all(axis=0))
             if rows.size:
                 yield rows, fits.on(observed).scores(standardised[rows][:, observed])
 

@@ -1,8 +1,26 @@
-"""Names for the array types that pass between the layers."""
+"""The array types that pass between the layers."""
+
+import reprlib
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hullbayes.errors import InputError
+
 FloatArray = NDArray[np.float64]
 IntArray = NDArray[np.int64]
 BoolArray = NDArray[np.bool_]
+
+
+def finite_numbers(given: Any, name: str) -> FloatArray:
+    """A setting, such as the "priors", as a new array."""
+    try:
+        numbers = np.array(given, dtype=np.float64)
+    except (TypeError, ValueError):
+        numbers = np.array(np.nan)
+    if not np.isfinite(numbers).all():
+        raise InputError(
+            f"The {name} must be finite numbers, in rows of equal length, but got {reprlib.repr(given)}."
+        )
+    return numbers

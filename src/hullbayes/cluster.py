@@ -14,13 +14,12 @@ import pyarrow as pa
 
 from hullbayes.arrays import FloatArray
 from hullbayes.classifiers import Classifier
-from hullbayes.errors import InputError, suggestion
+from hullbayes.errors import InputError, require, suggestion
 from hullbayes.geometry import Hull
 from hullbayes.io.answers import Answers
 from hullbayes.ranges import Projection, Ranges
 from hullbayes.ranges.geography import check_degrees, locate_degrees, to_degrees
 from hullbayes.ranges.rows import find_gaps, read_measurements, rows_by_label
-from hullbayes.storable import require
 
 try:
     import dask

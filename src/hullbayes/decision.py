@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hullbayes.arrays import FloatArray, IntArray
+from hullbayes.arrays import FloatArray, IntArray, finite_numbers
 from hullbayes.errors import InputError, suggestion
 
 Priors = ArrayLike | Mapping[Any, float] | None
@@ -27,13 +27,13 @@ def resolve_priors(priors: Priors, classes: Sequence[Any], counts: ArrayLike) ->
         return resolved / resolved.sum()
     if hasattr(priors, "items"):  # A pandas Series is matched by label too, never by position.
         named = {_position(label, classes, "priors"): prior for label, prior in priors.items()}
-        given = _as_numbers(list(named.values()), "priors")
+        given = finite_numbers(list(named.values()), "priors")
         others = np.setdiff1d(np.arange(len(classes)), list(named))
         if others.size:
             resolved[others] *= max(1 - given.sum(), 0) / resolved[others].sum()
         resolved[list(named)] = given
     else:
-        resolved = _as_numbers(priors, "priors")
+        resolved = finite_numbers(priors, "priors")
     if resolved.shape != (len(classes),):
         raise InputError(f"Got {resolved.size} priors for {len(classes)} classes. Give one per class.")
     # The tolerance admits thirds typed as 0.333.
@@ -62,9 +62,9 @@ def resolve_costs(costs: Costs, classes: Sequence[Any]) -> FloatArray:
     if hasattr(costs, "items"):
         for (true, called), cost in _cost_entries(costs):
             cell = _position(true, classes, "costs"), _position(called, classes, "costs")
-            resolved[cell] = _as_numbers(cost, "costs")
+            resolved[cell] = finite_numbers(cost, "costs")
     else:
-        resolved = _as_numbers(costs, "costs")
+        resolved = finite_numbers(costs, "costs")
     if resolved.shape != (len(classes), len(classes)):
         raise InputError(
             f"The costs have shape {resolved.shape}, but there are {len(classes)} classes. "
@@ -127,13 +127,3 @@ def _position(label: Any, classes: Sequence[Any], setting: str) -> int:
     if label not in known:
         raise InputError(f"The {setting} name {label!r}, which is not a class. {suggestion(label, known)}")
     return known.index(label)
-
-
-def _as_numbers(given: Any, setting: str) -> FloatArray:
-    try:
-        numbers = np.array(given, dtype=np.float64)
-    except (TypeError, ValueError):
-        numbers = np.array(np.nan)
-    if not np.isfinite(numbers).all():
-        raise InputError(f"The {setting} must be finite numbers, but got {given!r}.")
-    return numbers

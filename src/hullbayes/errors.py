@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import Any
 
 
 class InputError(ValueError):
@@ -15,3 +16,9 @@ def suggestion(name: object, known: Iterable[object]) -> str:
         return f"Did you mean {names[near[0]]!r}?"
     shown = ", ".join(map(repr, list(names.values())[:20]))
     return f"Choose from {shown}{', ...' if len(names) > 20 else '.'}"
+
+
+def require(condition: Any, problem: str) -> None:
+    """Raise `InputError(problem)` unless the condition holds, for every element if it is an array."""
+    if not (condition.all() if hasattr(condition, "all") else condition):
+        raise InputError(problem)

@@ -3,6 +3,7 @@
 import sys
 import threading
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 Step = TypeVar("Step")
@@ -22,3 +23,10 @@ def with_progress(steps: Iterable[Step], description: str, total: int | None = N
         yield from track(steps, description, total=total, console=Console(stderr=True), transient=True)
     finally:
         _BAR.release()
+
+
+@contextmanager
+def working_on(description: str) -> Iterator[None]:
+    """Show a bar for one long step."""
+    for _ in with_progress([None], description):
+        yield

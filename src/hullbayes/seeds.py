@@ -1,6 +1,8 @@
-"""Random numbers for the library's own sampling."""
+"""The library's own random sampling of users' rows."""
 
 import numpy as np
+
+from hullbayes.arrays import IntArray
 
 _SALT = 0x68756C6C
 
@@ -12,3 +14,12 @@ def private_rng(*seed: int) -> np.random.Generator:
     follow their labels.
     """
     return np.random.default_rng([_SALT, *map(int, seed)])
+
+
+def sample_by_class(rows: IntArray, labels: IntArray, limit: int) -> IntArray:
+    """About `limit` of the rows at most, in order: a fixed random choice that spares the small classes."""
+    if len(rows) <= limit:
+        return rows
+    counts = np.bincount(labels[rows])
+    chances = limit / np.count_nonzero(counts) / np.maximum(counts, 1)
+    return rows[private_rng(0).random(len(rows)) < chances[labels[rows]]]

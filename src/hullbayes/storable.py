@@ -5,7 +5,7 @@ A storable is a frozen dataclass. Its fields are the saved state; whatever can b
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -32,12 +32,6 @@ def register(kind: str) -> Callable[[Kind], Kind]:
         return cls
 
     return add
-
-
-def require(condition: Any, problem: str) -> None:
-    """Raise `InputError(problem)` unless the condition holds, for every element if it is an array."""
-    if condition is not True and not np.all(condition):
-        raise InputError(problem)
 
 
 def require_shapes(owner: object, **shapes: str) -> dict[str, int]:

@@ -7,7 +7,7 @@ from scipy.integrate import trapezoid
 from benchmarks.convex_classes import Shape as KnownShape
 from hullbayes.families.hull.edge import Edge
 from hullbayes.families.hull.marginals import SoftBodies
-from hullbayes.families.hull.shapes import Cloud, Shape, without_strays
+from hullbayes.families.hull.shapes import Sample, Shape, without_strays
 
 
 def sheared(name, d, n, seed=0):
@@ -23,7 +23,7 @@ def enclosed_volume(body, rows):
 @pytest.mark.parametrize(("name", "d", "n_facets"), [("simplex", 2, 3), ("cube", 3, 6), ("simplex", 4, 5)])
 def test_pruning_recovers_a_polytope(name, d, n_facets):
     rows, volume = sheared(name, d, 1500)
-    body = Cloud(rows).body(Shape.COARSE_POLYTOPE)
+    body = Sample(rows).body(Shape.COARSE_POLYTOPE)
     assert n_facets <= len(body.normals) <= n_facets + 2
     assert enclosed_volume(body, rows) == pytest.approx(volume, rel=0.04)
 
@@ -32,7 +32,7 @@ def test_pruning_recovers_a_polytope(name, d, n_facets):
 def test_the_enclosing_ellipsoid_of_a_cube_is_its_circumscribed_ball(d):
     corners = np.array(list(product([-1.0, 1.0], repeat=d)))
     rows = np.vstack([np.random.default_rng(0).uniform(0, 1, (3000, d)), corners])
-    body = Cloud(rows).body(Shape.ENCLOSING_ELLIPSOID)
+    body = Sample(rows).body(Shape.ENCLOSING_ELLIPSOID)
     assert enclosed_volume(body, rows) == pytest.approx(
         KnownShape.named("ball", d).volume * d ** (d / 2), rel=0.02
     )
@@ -42,7 +42,7 @@ def test_the_enclosing_ellipsoid_of_a_cube_is_its_circumscribed_ball(d):
 @pytest.mark.parametrize("softness", [0.01, 0.15])
 def test_marginals_are_integrals_of_the_density(shape, softness):
     rows, _ = sheared("simplex", 3, 500)
-    body, edge = Cloud(rows).body(shape), Edge(0.8, softness)
+    body, edge = Sample(rows).body(shape), Edge(0.8, softness)
     axes = [
         np.linspace(-5, 5, 71) * spread + mean for mean, spread in zip(rows.mean(0), rows.std(0), strict=True)
     ]
@@ -66,7 +66,7 @@ def test_marginals_are_integrals_of_the_density(shape, softness):
 @pytest.mark.parametrize("n_observed", [1, 2])
 def test_marginals_over_several_gaps_integrate_to_one(n_observed):
     rows, _ = sheared("cube", 5, 500)
-    body = Cloud(rows).body(Shape.COARSE_POLYTOPE)
+    body = Sample(rows).body(Shape.COARSE_POLYTOPE)
     half_widths = 5 * rows.std(0)
     points = rows.mean(0) + half_widths * np.random.default_rng(0).uniform(-1, 1, (40_000, 5))
     points[:, n_observed:] = np.nan

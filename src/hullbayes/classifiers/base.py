@@ -15,8 +15,8 @@ from hullbayes.classifiers.rule import Assessment, Rule
 from hullbayes.classifiers.scoring import Scorer
 from hullbayes.classifiers.typicality import Typicality
 from hullbayes.decision import Costs, Priors, resolve_costs, resolve_priors
+from hullbayes.errors import require
 from hullbayes.families import TrainingSet
-from hullbayes.storable import require
 
 
 class Classifier(ClassifierMixin, BaseEstimator):

@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 
 from hullbayes.arrays import BoolArray, FloatArray, IntArray
 from hullbayes.classifiers.copies import copied_rows
-from hullbayes.errors import InputError, suggestion
+from hullbayes.errors import InputError, require, suggestion
 from hullbayes.families import TrainingSet
 from hullbayes.lazy import cached_property
 from hullbayes.limits import MAX_CLASSES, MAX_COVARIANCE_CELLS, MAX_FEATURES, MAX_LEVELS, MAX_MAGNITUDE
-from hullbayes.storable import register, require
+from hullbayes.storable import register
 
 Label = str | int | float | bool
 ColumnKeys = Iterable[str | int] | str | None

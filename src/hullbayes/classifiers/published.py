@@ -7,13 +7,13 @@ import numpy as np
 
 from hullbayes.arrays import BoolArray, FloatArray, IntArray
 from hullbayes.classifiers.scoring import Scorer
-from hullbayes.errors import InputError
+from hullbayes.errors import InputError, require
 from hullbayes.families import TrainingSet
 from hullbayes.geometry import Hull
-from hullbayes.geometry.patterns import PatternCache, group_by_pattern
 from hullbayes.lazy import cached_property
 from hullbayes.missing import check_smoothing, choose_bandwidth, kernel_regression
-from hullbayes.storable import register, require, require_shapes
+from hullbayes.patterns import PatternCache, group_by_pattern
+from hullbayes.storable import register, require_shapes
 
 
 class _Regions(NamedTuple):

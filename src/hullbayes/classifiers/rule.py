@@ -13,9 +13,9 @@ from hullbayes.classifiers.scoring import ImpossibleValue, Scorer
 from hullbayes.classifiers.typicality import Typicality
 from hullbayes.compiled import map_chunks
 from hullbayes.decision import decide
-from hullbayes.errors import InputError
+from hullbayes.errors import InputError, require
 from hullbayes.lazy import cached_property
-from hullbayes.storable import register, require, require_shapes
+from hullbayes.storable import register, require_shapes
 
 # Chunks of about this many cells keep the working arrays in cache.
 _CHUNK_CELLS = 100_000

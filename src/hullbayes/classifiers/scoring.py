@@ -8,9 +8,10 @@ import numpy as np
 
 from hullbayes.arrays import BoolArray, FloatArray
 from hullbayes.decision import posteriors
+from hullbayes.errors import require
 from hullbayes.families import Densities, Family, TrainingSet, fit_any_columns
 from hullbayes.missing import PatternModel
-from hullbayes.storable import register, require
+from hullbayes.storable import register
 
 
 class ImpossibleValue(Exception):

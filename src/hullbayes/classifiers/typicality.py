@@ -12,13 +12,13 @@ from scipy.special import log_ndtr
 from hullbayes.arrays import BoolArray, FloatArray, IntArray
 from hullbayes.classifiers.oddness import Oddness
 from hullbayes.compiled import kernel, kernel_input
+from hullbayes.errors import require
 from hullbayes.families import TrainingSet
-from hullbayes.families.base import count_observed, observes_any
-from hullbayes.geometry.patterns import PatternCache, group_by_pattern
 from hullbayes.lazy import cached_property
 from hullbayes.limits import MAX_MAGNITUDE
+from hullbayes.patterns import PatternCache, count_observed, group_by_pattern, observes_any
 from hullbayes.seeds import private_rng
-from hullbayes.storable import register, require, require_shapes
+from hullbayes.storable import register, require_shapes
 
 _ROWS_PER_CLASS = 2000
 _ROWS_IN_ALL = 8000

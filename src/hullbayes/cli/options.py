@@ -4,7 +4,7 @@ A command's parameter whose type is one of the dataclasses here becomes one opti
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -178,3 +178,12 @@ def parse_assignment(text: str, option: str, form: str) -> tuple[str, float]:
     if not name:
         raise InputError(f"Cannot read {option} {text!r}. Write {form}.")
     return name, value
+
+
+def refuse_options(reason: str, **given: Any) -> None:
+    """Refuse options that would otherwise be ignored."""
+    for name, value in given.items():
+        bundled = asdict(value) if isinstance(value, ColumnOptions | FileOptions) else {name: value}
+        for flag, setting in bundled.items():
+            if setting is not None and setting is not False:
+                raise InputError(f"--{flag.replace('_', '-')} {reason}.")

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any, TextIO
 
+from hullbayes.layout import aligned
 from hullbayes.phrases import figure
 
 
@@ -34,21 +35,12 @@ def say(text: str = "") -> None:
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], title: str | None = None) -> None:
     """Print aligned columns, never cut short. Floats get four significant digits; None and NaN a dash."""
-    from rich.cells import cell_len
-
-    body = [list(row) for row in rows]
-    lines = [[_printable(" ".join(_shown(cell).splitlines())) for cell in row] for row in [header, *body]]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    is_numeric = [
-        all(re.match(r"[-+<>~]? ?\d|-?$", line[index]) for line in lines[1:]) for index in range(len(header))
+    names, *body = [
+        [_printable(" ".join(_shown(cell).splitlines())) for cell in row] for row in [header, *rows]
     ]
-    lines.insert(1, ["-" * width for width in widths])
     if title:
         say(title)
-    for line in lines:
-        padding = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
-        cells = zip(line, padding, is_numeric, strict=True)
-        print("  ".join(pad + cell if right else cell + pad for cell, pad, right in cells).rstrip())
+    print(aligned(names, body))
 
 
 def print_json(result: Any) -> None:

@@ -1,6 +1,6 @@
 """Kinds of class density. A family is an immutable recipe; fitting it returns densities."""
 
-from hullbayes.families.base import Densities, Family, TrainingSet
+from hullbayes.families.base import Densities, Family
 from hullbayes.families.bernoulli import Bernoulli, BernoulliDensities
 from hullbayes.families.categorical import Categorical, CategoricalDensities
 from hullbayes.families.gamma import Exponential, Gamma, GammaDensities
@@ -12,6 +12,7 @@ from hullbayes.families.poisson import Poisson, PoissonDensities
 from hullbayes.families.product import ProductDensities, fit_any_columns
 from hullbayes.families.rayleigh import Rayleigh, RayleighDensities
 from hullbayes.families.student import Student, StudentDensities
+from hullbayes.families.training import TrainingSet
 from hullbayes.storable import register
 
 #: The families that `BayesClassifier(family=...)` and `hullbayes fit --model` know by name.

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from hullbayes.arrays import FloatArray, IntArray
-from hullbayes.families.base import Densities, Family, TrainingSet
+from hullbayes.errors import require
+from hullbayes.families.base import Densities, Family
 from hullbayes.families.elliptical import (
     Ellipsoids,
     Moments,
@@ -15,8 +16,9 @@ from hullbayes.families.elliptical import (
     held_out_moments,
     usual_pooling,
 )
+from hullbayes.families.training import TrainingSet
 from hullbayes.lazy import cached_property
-from hullbayes.storable import register, require, require_shapes
+from hullbayes.storable import register, require_shapes
 
 # Rows are weighted as under this t, so that wild values pull on no variant.
 _FITTING_DOF = 6.0

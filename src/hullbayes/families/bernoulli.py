@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from hullbayes.arrays import FloatArray
-from hullbayes.families.base import Family, TrainingSet
+from hullbayes.errors import require
+from hullbayes.families.base import Family
 from hullbayes.families.independent import IndependentDensities, class_means, require_support
-from hullbayes.storable import register, require, require_shapes
+from hullbayes.families.training import TrainingSet
+from hullbayes.storable import register, require_shapes
 
 
 @register("bernoulli-densities")

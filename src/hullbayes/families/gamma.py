@@ -6,9 +6,11 @@ import numpy as np
 from scipy.special import digamma, gammaln, polygamma, xlogy
 
 from hullbayes.arrays import FloatArray
-from hullbayes.families.base import Family, TrainingSet
+from hullbayes.errors import require
+from hullbayes.families.base import Family
 from hullbayes.families.independent import IndependentDensities, class_means, positive_means, require_support
-from hullbayes.storable import register, require, require_shapes
+from hullbayes.families.training import TrainingSet
+from hullbayes.storable import register, require_shapes
 
 
 @register("gamma-densities")

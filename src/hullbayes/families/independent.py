@@ -7,7 +7,8 @@ import numpy as np
 
 from hullbayes.arrays import BoolArray, FloatArray
 from hullbayes.errors import InputError
-from hullbayes.families.base import Densities, TrainingSet
+from hullbayes.families.base import Densities
+from hullbayes.families.training import TrainingSet
 
 
 class IndependentDensities(Densities):

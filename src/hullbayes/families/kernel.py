@@ -7,10 +7,13 @@ from scipy.special import gammaln
 
 from hullbayes.arrays import FloatArray, IntArray
 from hullbayes.compiled import kernel_input, vector_kernel
-from hullbayes.families.base import Densities, Family, TrainingSet, count_observed
+from hullbayes.errors import require
+from hullbayes.families.base import Densities, Family
 from hullbayes.families.independent import class_means
+from hullbayes.families.training import TrainingSet
 from hullbayes.lazy import cached_property
-from hullbayes.storable import register, require, require_shapes
+from hullbayes.patterns import count_observed
+from hullbayes.storable import register, require_shapes
 
 MOST_CENTRES = 2000
 _DOF = 3

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from hullbayes.arrays import FloatArray
-from hullbayes.families.base import Densities, Family, TrainingSet
+from hullbayes.errors import require
+from hullbayes.families.base import Densities, Family
 from hullbayes.families.elliptical import (
     Ellipsoids,
     Moments,
@@ -14,8 +15,9 @@ from hullbayes.families.elliptical import (
     next_moments,
     usual_pooling,
 )
+from hullbayes.families.training import TrainingSet
 from hullbayes.lazy import cached_property
-from hullbayes.storable import register, require, require_shapes
+from hullbayes.storable import register, require_shapes
 
 _EARLY_STEPS = 18
 _EARLY_ROWS = 6000

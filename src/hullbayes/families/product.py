@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from hullbayes.arrays import FloatArray, IntArray
-from hullbayes.families.base import Densities, Family, TrainingSet
+from hullbayes.errors import require
+from hullbayes.families.base import Densities, Family
 from hullbayes.families.categorical import Categorical
-from hullbayes.storable import register, require
+from hullbayes.families.training import TrainingSet
+from hullbayes.storable import register
 
 
 @register("product-densities")

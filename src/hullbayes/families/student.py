@@ -5,10 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from hullbayes.arrays import FloatArray, IntArray
-from hullbayes.families.base import Family, TrainingSet
+from hullbayes.errors import require
+from hullbayes.families.base import Family
 from hullbayes.families.elliptical import Ellipsoids, held_out_moments
 from hullbayes.families.gaussian import Gaussian, GaussianDensities
-from hullbayes.storable import register, require
+from hullbayes.families.training import TrainingSet
+from hullbayes.storable import register
 
 
 @register("student-densities")

@@ -7,9 +7,10 @@ from scipy.special import ndtr, ndtri
 
 from hullbayes.arrays import FloatArray
 from hullbayes.compiled import kernel, kernel_input, map_chunks
-from hullbayes.families.base import TrainingSet, column_quantiles
+from hullbayes.errors import require
+from hullbayes.families.training import TrainingSet, column_quantiles
 from hullbayes.lazy import cached_property
-from hullbayes.storable import register, require
+from hullbayes.storable import register
 
 # Where the logarithm's zero may lie beyond the data, in widths of the data. The last is a straight line.
 _SHIFTS = np.array([0.02, 0.06, 0.2, 0.6, 2.0, 1000.0])

@@ -13,10 +13,10 @@ from hullbayes.geometry import volume
 from hullbayes.geometry.body import MESHED_RANK, Body
 from hullbayes.geometry.checks import as_centre, as_column_indices, as_points, as_queries, require_count
 from hullbayes.geometry.gauge import Gauge
-from hullbayes.geometry.patterns import PatternCache, group_by_pattern
 from hullbayes.geometry.star import star_of_body
 from hullbayes.geometry.vertices import find_body
 from hullbayes.lazy import cached_property
+from hullbayes.patterns import PatternCache, group_by_pattern
 from hullbayes.seeds import private_rng
 
 

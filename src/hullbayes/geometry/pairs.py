@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from hullbayes.arrays import FloatArray
+from hullbayes.errors import require
 from hullbayes.geometry import polygon
 from hullbayes.geometry.hull import Hull, require_alike
 from hullbayes.geometry.intersection import log_common_volume
-from hullbayes.storable import require
 
 _MANY_VERTICES, _COARSE_VERTICES = 3000, 500
 

@@ -12,7 +12,7 @@ from hullbayes.classifiers.explanation import explain
 from hullbayes.classifiers.rule import Rule
 from hullbayes.decision import decide
 from hullbayes.errors import InputError
-from hullbayes.geometry.patterns import group_by_pattern
+from hullbayes.patterns import group_by_pattern
 
 _BETWEEN_NAMES = "; "
 

@@ -10,9 +10,9 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 import numpy as np
 from numpy.typing import NDArray
 
-from hullbayes.errors import InputError
+from hullbayes.errors import InputError, require
 from hullbayes.geometry import Hull
-from hullbayes.storable import KINDS, require
+from hullbayes.storable import KINDS
 
 
 def encode(value: Any, store: Callable[[NDArray[Any]], str]) -> Any:

@@ -12,11 +12,10 @@ from numpy.typing import NDArray
 from hullbayes import classifiers
 from hullbayes.classifiers import blend, published  # noqa: F401  (They register their kinds.)
 from hullbayes.classifiers.rule import Rule
-from hullbayes.errors import InputError
+from hullbayes.errors import InputError, require
 from hullbayes.io import archive
 from hullbayes.io.atomic import AnyPath, atomic_output
 from hullbayes.io.encoding import UnknownKindError, check_fields, decode, encode
-from hullbayes.storable import require
 
 if TYPE_CHECKING:
     from hullbayes.classifiers import Classifier

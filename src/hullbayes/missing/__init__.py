@@ -1,6 +1,6 @@
 """The chance of a pattern of gaps, given the observed values and the class."""
 
-from hullbayes.missing.chance import PatternModel, sample_by_class
+from hullbayes.missing.chance import PatternModel
 from hullbayes.missing.kernels import KERNELS, check_smoothing
 from hullbayes.missing.regression import choose_bandwidth, kernel_regression
 
@@ -10,5 +10,4 @@ __all__ = [
     "check_smoothing",
     "choose_bandwidth",
     "kernel_regression",
-    "sample_by_class",
 ]

@@ -14,12 +14,13 @@ from scipy.special import betaln
 
 from hullbayes.arrays import BoolArray, FloatArray, IntArray
 from hullbayes.compiled import map_chunks
-from hullbayes.geometry.patterns import group_by_pattern
+from hullbayes.errors import require
 from hullbayes.missing.kernels import check_smoothing
 from hullbayes.missing.logistic import LogisticFits, Prior, posterior_shares
 from hullbayes.missing.predictors import Drivers, closest_partners, earlier_gap_terms, hints_at_class
-from hullbayes.seeds import private_rng
-from hullbayes.storable import register, require, require_shapes
+from hullbayes.patterns import group_by_pattern
+from hullbayes.seeds import sample_by_class
+from hullbayes.storable import register, require_shapes
 
 #: Rows times columns with gaps that the regressions see; more would barely move them.
 MOST_CELLS = 200_000
@@ -192,15 +193,6 @@ class PatternModel:
             # With a column absent, an empty row might have had a value there.
             log_chance += np.where(empty, np.log(rates) * (not absent.any()), np.log1p(-rates))
         return log_chance
-
-
-def sample_by_class(rows: IntArray, labels: IntArray, limit: int) -> IntArray:
-    """About `limit` of the rows at most, in order: a fixed random choice that spares the small classes."""
-    if len(rows) <= limit:
-        return rows
-    counts = np.bincount(labels[rows])
-    chances = limit / np.count_nonzero(counts) / np.maximum(counts, 1)
-    return rows[private_rng(0).random(len(rows)) < chances[labels[rows]]]
 
 
 def _all_in_row(mask: BoolArray) -> BoolArray:

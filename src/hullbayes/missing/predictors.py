@@ -8,8 +8,9 @@ from scipy.spatial.distance import cdist
 from scipy.special import chdtrc
 
 from hullbayes.arrays import BoolArray, FloatArray, IntArray
+from hullbayes.errors import require
 from hullbayes.missing.kernels import KERNELS, check_smoothing
-from hullbayes.storable import register, require, require_shapes
+from hullbayes.storable import register, require_shapes
 
 #: A few stray gaps do not stop a column from counting as always observed.
 STRAY_GAP_RATE = 0.03

@@ -6,8 +6,8 @@ from scipy.spatial.distance import cdist
 
 from hullbayes.arrays import BoolArray, FloatArray, IntArray
 from hullbayes.compiled import kernel_input, map_chunks, vector_kernel
-from hullbayes.missing.chance import sample_by_class
 from hullbayes.missing.kernels import KERNELS
+from hullbayes.seeds import sample_by_class
 
 N_BANDWIDTHS = 14
 #: The search is quadratic, so it sees this many rows and its result is scaled to the rest.

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hullbayes.arrays import FloatArray
+from hullbayes.arrays import FloatArray, finite_numbers
 from hullbayes.decision import Costs, Priors, resolve_costs, resolve_priors
-from hullbayes.errors import InputError, suggestion
-from hullbayes.storable import require
+from hullbayes.errors import InputError, require, suggestion
 
 MAX_COLUMNS = 100
 MAX_CLASSES = 20
@@ -58,17 +57,8 @@ def require_choice(setting: str, given: str, known: tuple[str, ...]) -> None:
     require(given in known, f"There is no {setting} {given!r} here. {suggestion(given, known)}")
 
 
-def as_numbers(given: Any, name: str) -> FloatArray:
-    try:
-        numbers = np.array(given, dtype=np.float64)
-    except (TypeError, ValueError):
-        numbers = np.array(np.nan)
-    require(np.isfinite(numbers), f"The {name} must be finite numbers, in rows of equal length.")
-    return numbers
-
-
 def per_class(given: ArrayLike, name: str) -> FloatArray:
-    numbers = as_numbers(given, name)
+    numbers = finite_numbers(given, name)
     require(numbers.ndim in (1, 2) and numbers.size > 0, f"The {name} need one entry or one row per class.")
     numbers = numbers.reshape(len(numbers), -1)
     require(
@@ -79,7 +69,7 @@ def per_class(given: ArrayLike, name: str) -> FloatArray:
 
 
 def as_covariances(given: ArrayLike, n_classes: int, n_columns: int) -> FloatArray:
-    matrices = as_numbers(given, "covariances")
+    matrices = finite_numbers(given, "covariances")
     if n_columns == 1 and matrices.size in (1, n_classes):
         matrices = matrices.reshape(-1, 1, 1)
     shape = n_classes, n_columns, n_columns

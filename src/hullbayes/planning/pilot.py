@@ -10,16 +10,16 @@ from scipy.linalg import solve_triangular
 from hullbayes.arrays import FloatArray, IntArray
 from hullbayes.classifiers.columns import encode_training
 from hullbayes.decision import decide, posteriors
+from hullbayes.errors import require
 from hullbayes.families import Gaussian, TrainingSet
-from hullbayes.geometry.patterns import group_by_pattern
 from hullbayes.lazy import cached_property
+from hullbayes.patterns import group_by_pattern
 from hullbayes.planning.models.base import Patterns
 from hullbayes.planning.parameters import MAX_CLASSES, MAX_COLUMNS
 from hullbayes.planning.pilot_checks import misfits, require_enough, require_independent, require_usable
 from hullbayes.planning.pilot_gaps import effective_counts, typical_gaps
-from hullbayes.progress import with_progress
+from hullbayes.progress import working_on
 from hullbayes.seeds import private_rng
-from hullbayes.storable import require
 
 _MOST_ROWS_HELD, _MOST_ROWS_INSPECTED = 5000, 100_000
 # Nearer classes are confused 42% of the time or more, which is seldom worth a study.
@@ -69,16 +69,17 @@ class Pilot:
         training = everything.columns(numeric)
         training = training.rows(training.observes_any)
         require_usable(training, classes, estimate)
-        (pooled,) = map(Gaussian("pooled", 0).fit, with_progress([training], "Fitting the pilot"))
+        with working_on("Fitting the pilot"):
+            pooled = Gaussian("pooled", 0).fit(training)
         require_independent(pooled.covariances[0], training.column_names, "")
         effective = effective_counts(training, pooled.covariances[0])
         require_enough(effective, classes, len(numeric), estimate)
         separate, inspected = None, training.subsample(_MOST_ROWS_INSPECTED)
         if effective.min() >= len(numeric) + 2:
             # A pooled plan only compares itself with these, for which a sample is enough.
-            rows = [training if estimate == "separate" else inspected]
-            (fitted,) = map(Gaussian("separate", 0).fit, with_progress(rows, "Fitting each class"))
-            separate = fitted.covariances
+            rows = training if estimate == "separate" else inspected
+            with working_on("Fitting each class"):
+                separate = Gaussian("separate", 0).fit(rows).covariances
             if estimate == "separate":
                 for name, covariance in zip(classes, separate, strict=True):
                     require_independent(covariance, training.column_names, f" in class {name!r}")

@@ -4,7 +4,7 @@ import numpy as np
 
 from hullbayes.arrays import BoolArray, FloatArray, IntArray
 from hullbayes.families import TrainingSet
-from hullbayes.geometry.patterns import group_by_pattern
+from hullbayes.patterns import group_by_pattern
 from hullbayes.planning.models.base import Patterns
 from hullbayes.progress import with_progress
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hullbayes.arrays import FloatArray, IntArray
-from hullbayes.errors import InputError, suggestion
+from hullbayes.errors import InputError, require, suggestion
 from hullbayes.planning.designs import Design, Outcomes
 from hullbayes.planning.inverse_sampling import weighted_quantile
 from hullbayes.planning.models.base import Model
@@ -16,7 +16,6 @@ from hullbayes.planning.refitting import ClassifierSampler, call_codes
 from hullbayes.planning.scenario import Scenario
 from hullbayes.planning.simulation import Sampler, simulate
 from hullbayes.seeds import private_rng
-from hullbayes.storable import require
 
 Seed = int | np.random.Generator | None
 

@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 
 from hullbayes.arrays import FloatArray
-from hullbayes.errors import InputError, suggestion
+from hullbayes.errors import InputError, require, suggestion
 from hullbayes.planning.regret import fewest_cases, is_share, sampler_for
 from hullbayes.planning.scenario import Scenario
 from hullbayes.planning.search import SCHEMES, Market
-from hullbayes.storable import require
 
 
 def check_goal(

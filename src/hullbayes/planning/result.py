@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from hullbayes.arrays import FloatArray
+from hullbayes.layout import aligned
 from hullbayes.lazy import cached_property
 from hullbayes.planning import wording
 from hullbayes.planning.comparisons import SchemeOption, Structures
@@ -129,8 +130,10 @@ class Plan:
         designs = [
             d for d in dict.fromkeys(ray.at(round(size)) for size in sizes) if study.outcomes(d) is not None
         ]
-        # Where the guide is smooth it serves as a control variate, and a few batches are enough for a picture.
-        exact = study.exact(self.target or self.regret.value, max(2 * study.rtol, 0.03), 3 if study.guide_is_smooth else None)
+        # A smooth guide serves as a control variate, so a few batches are then enough for a picture.
+        exact = study.exact(
+            self.target or self.regret.value, max(2 * study.rtol, 0.03), 3 if study.guide_is_smooth else None
+        )
         regrets = np.array(
             [study.figure(exact(design)) for design in with_progress(designs, "Tracing the curve")]
         )
@@ -163,13 +166,7 @@ class Plan:
 
     def __str__(self) -> str:
         parts = [fill(self.summary, 100, break_on_hyphens=False)]
-        for title, header, rows in self.tables():
-            widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-            lines = [header, ["-" * width for width in widths], *rows]
-            aligned = (
-                "  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])]) for line in lines
-            )
-            parts.append("\n".join([title, *aligned]))
+        parts += [f"{title}\n{aligned(header, rows)}" for title, header, rows in self.tables()]
         bullets = (
             fill(note, 100, initial_indent="- ", subsequent_indent="  ", break_on_hyphens=False)
             for note in self.notes

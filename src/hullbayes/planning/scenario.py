@@ -7,23 +7,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hullbayes.arrays import FloatArray
+from hullbayes.arrays import FloatArray, finite_numbers
 from hullbayes.decision import Costs, Priors, resolve_priors
-from hullbayes.errors import InputError, suggestion
+from hullbayes.errors import InputError, require, suggestion
 from hullbayes.planning.expansion import Expansion
 from hullbayes.planning.models.base import FamilyModel, Model, Patterns
 from hullbayes.planning.models.discrete import BernoulliModel, PoissonModel
 from hullbayes.planning.models.gamma import GammaModel
 from hullbayes.planning.models.gaussian import GaussianModel
-from hullbayes.planning.parameters import (
-    Classes,
-    as_covariances,
-    as_numbers,
-    checked_stakes,
-    per_class,
-    require_choice,
-)
-from hullbayes.storable import require
+from hullbayes.planning.parameters import Classes, as_covariances, checked_stakes, per_class, require_choice
 
 if TYPE_CHECKING:
     from hullbayes.families import Densities, Family
@@ -263,7 +255,7 @@ class Scenario:
         from hullbayes.families import Location, LocationDensities
         from hullbayes.planning.models.location import LocationModel
 
-        cells, centres = per_class(chances, "chances"), np.atleast_3d(as_numbers(means, "means"))
+        cells, centres = per_class(chances, "chances"), np.atleast_3d(finite_numbers(means, "means"))
         require(np.abs(cells.sum(axis=1) - 1) < 0.0011, "Each class's cell chances must sum to 1.")
         matrix = as_covariances(covariance, 1, centres.shape[-1])[0]
         n_levels = (cells.shape[1],) + (0,) * len(matrix)
@@ -321,7 +313,7 @@ class Scenario:
             if unknown := [column for column in missing if column not in positions]:
                 raise InputError(f"There is no column {unknown[0]!r}. {suggestion(unknown[0], positions)}")
             pattern = tuple(sorted({positions[column] for column in missing}))
-            shares[pattern] = shares.get(pattern, 0.0) + float(as_numbers(share, "shares of gaps"))
+            shares[pattern] = shares.get(pattern, 0.0) + float(finite_numbers(share, "shares of gaps"))
         total = sum(shares.values())
         require(
             min(shares.values(), default=0) >= 0 and total <= 1 + 1e-9,

@@ -74,7 +74,9 @@ class Study:
             None if outcomes is None or (stream is None and outcomes.excluded > _MOST_UNUSABLE) else outcomes
         )
 
-    def exact(self, target: float | None, rtol: float | None = None, most_batches: int | None = None) -> Callable[[Design], Regret | None]:
+    def exact(
+        self, target: float | None, rtol: float | None = None, most_batches: int | None = None
+    ) -> Callable[[Design], Regret | None]:
         """The true regret of each design, remembered; None for a design too small to use."""
 
         # Only a negligible regret needs more from an instant sampler, and a plan should not wait for it.

@@ -7,13 +7,13 @@ import numpy as np
 
 from hullbayes.arrays import FloatArray
 from hullbayes.decision import decide
+from hullbayes.errors import require
 from hullbayes.geometry import Hull
 from hullbayes.plots.canvas import add_legend, colour, key, label_categories, prepare
 from hullbayes.plots.scatter import draw_outline, draw_rows, frame_around, two_positions
 from hullbayes.plots.separation import separating_columns
 from hullbayes.ranges.geography import find_degree_columns
 from hullbayes.seeds import private_rng
-from hullbayes.storable import require
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hullbayes.arrays import FloatArray
-from hullbayes.geometry.patterns import group_by_pattern
+from hullbayes.patterns import group_by_pattern
 from hullbayes.plots.canvas import FAINT, INK, MUTED, add_legend, colour, key, label_categories, prepare
 
 if TYPE_CHECKING:

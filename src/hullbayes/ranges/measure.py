@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hullbayes.arrays import FloatArray, IntArray
-from hullbayes.errors import InputError
+from hullbayes.errors import InputError, require
 from hullbayes.geometry import Hull
 from hullbayes.progress import with_progress
 from hullbayes.ranges.geography import Projection, check_degrees, locate_degrees, to_degrees
@@ -15,7 +15,6 @@ from hullbayes.ranges.group import Group
 from hullbayes.ranges.region import Region
 from hullbayes.ranges.results import Ranges
 from hullbayes.ranges.rows import find_gaps, read_measurements, rows_by_label
-from hullbayes.storable import require
 
 
 def measure_ranges(

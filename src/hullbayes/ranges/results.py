@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from hullbayes.arrays import FloatArray
-from hullbayes.errors import InputError, suggestion
+from hullbayes.errors import InputError, require, suggestion
 from hullbayes.geometry import Hull
 from hullbayes.lazy import cached_property
 from hullbayes.progress import with_progress
@@ -15,7 +15,6 @@ from hullbayes.ranges.group import Group
 from hullbayes.ranges.growth import SHARES, Growth, growth_curve
 from hullbayes.ranges.region import Distance, Overlap, Region, Size, distances_of, overlaps_of, shared_volumes
 from hullbayes.ranges.sufficiency import Sufficiency, judge_counts, judge_rows
-from hullbayes.storable import require
 
 #: The tables of pairs grow with the square of this.
 MAX_PAIRED_GROUPS = 1000
@@ -114,7 +113,7 @@ class Ranges:
         By default small groups get 50 draws and costly ones as few as 3. Flat groups have no records.
         """
         require(bool(self.groups), "Size against sample size needs the rows, but only the hulls were kept.")
-        require([0 < share <= 1 for share in shares], f"Each share must lie in (0, 1], but got {shares}.")
+        require(all(0 < share <= 1 for share in shares), f"Each share must lie in (0, 1], but got {shares}.")
         require(repeats is None or repeats > 0, f"repeats must be at least 1, not {repeats}.")
         return [
             record

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from hullbayes.arrays import FloatArray
-from hullbayes.families.base import class_in_other_folds
+from hullbayes.errors import require
+from hullbayes.families.training import class_in_other_folds
 from hullbayes.phrases import counted
 from hullbayes.report.blocks import Section, Table
 from hullbayes.report.findings import Findings
-from hullbayes.storable import require
 
 _UNUSUAL, _ORDINARY, _RULED_OUT = 0.01, 0.05, 0.01
 _MOST_ROWS, _MOST_VALUES, _SURPRISING = 15, 2, 2.5

@@ -1,11 +1,11 @@
 """The parts of a page. They hold plain text, which the template escapes."""
 
 import base64
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+from hullbayes.layout import figure_columns
 from hullbayes.plots.files import Panel, render
 
 
@@ -39,9 +39,7 @@ class Table:
 
     @property
     def numeric(self) -> list[bool]:
-        """Which columns hold figures. The first names the rows."""
-        cells = list(zip(*self.rows, strict=True))
-        return [False] + [all(re.match(r"[-<>]?\d|-$", str(cell)) for cell in column) for column in cells[1:]]
+        return figure_columns(self.header, self.rows)
 
 
 @dataclass

@@ -12,11 +12,11 @@ from hullbayes.classifiers import Classifier, evaluate
 from hullbayes.classifiers.columns import Columns, Label
 from hullbayes.classifiers.evaluation import Evaluation
 from hullbayes.classifiers.typicality import Typicality
+from hullbayes.errors import require
 from hullbayes.families import TrainingSet
 from hullbayes.lazy import cached_property
 from hullbayes.planning import Plan, Scenario, plan
 from hullbayes.ranges import Growth, Ranges, measure_ranges
-from hullbayes.storable import require
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from sklearn.base import clone
 
 from hullbayes.classifiers import BayesClassifier, Classifier
 from hullbayes.classifiers.columns import encode_training
-from hullbayes.errors import InputError
+from hullbayes.errors import InputError, require
 from hullbayes.io.atomic import AnyPath, atomic_output, check_output
 from hullbayes.plots.scatter import two_positions
 from hullbayes.plots.separation import separating_columns
@@ -19,7 +19,6 @@ from hullbayes.report import sections
 from hullbayes.report.atypical import describe_atypical
 from hullbayes.report.blocks import Section
 from hullbayes.report.findings import Findings
-from hullbayes.storable import require
 
 
 def write_report(

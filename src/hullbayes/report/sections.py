@@ -5,13 +5,13 @@ from functools import partial
 import numpy as np
 
 from hullbayes.arrays import FloatArray
+from hullbayes.errors import require
 from hullbayes.phrases import counted
 from hullbayes.plots import plot_calibration, plot_decisions, plot_gaps, plot_growth, plot_ranges, plot_regret
 from hullbayes.ranges import summary
 from hullbayes.ranges.summary import number, share
 from hullbayes.report.blocks import Picture, Section, Table
 from hullbayes.report.findings import Findings
-from hullbayes.storable import require
 
 # Longer tables start folded.
 _MOST_CLASSES_OPEN, _MOST_ROWS_OPEN = 8, 20

@@ -8,10 +8,11 @@ import numpy as np
 from hullbayes.arrays import BoolArray, FloatArray, IntArray
 from hullbayes.classifiers.scoring import Scorer
 from hullbayes.decision import posteriors
+from hullbayes.errors import require
 from hullbayes.families import Densities
 from hullbayes.families.warp import Warp
 from hullbayes.missing import PatternModel
-from hullbayes.storable import register, require, require_shapes
+from hullbayes.storable import register, require_shapes
 
 # Log-odds much beyond this grow only logarithmically, so no one family can overrule the rest.
 _SOFT_LIMIT = 15.0

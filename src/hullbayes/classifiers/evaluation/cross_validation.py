@@ -16,9 +16,9 @@ from hullbayes.classifiers.evaluation.results import Evaluation
 from hullbayes.classifiers.hull import HullClassifier
 from hullbayes.classifiers.presets import BayesClassifier, GaussianClassifier
 from hullbayes.decision import Costs, Priors, resolve_costs, resolve_priors
+from hullbayes.errors import require
 from hullbayes.families import TrainingSet
 from hullbayes.progress import with_progress
-from hullbayes.storable import require
 
 # With more columns, nearly every row is a vertex and a hull says little.
 _MOST_HULL_COLUMNS = 8

@@ -9,7 +9,7 @@ from hullbayes.classifiers.columns import Label
 from hullbayes.classifiers.evaluation.results import Estimate, Evaluation, PatternScores, Scores
 from hullbayes.decision import decide
 from hullbayes.families import TrainingSet
-from hullbayes.geometry.patterns import group_by_pattern
+from hullbayes.patterns import group_by_pattern
 
 LOSSES = _ERROR, _COST, _BRIER = range(3)
 _MOST_PATTERNS = 12

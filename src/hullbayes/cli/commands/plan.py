@@ -1,14 +1,11 @@
 """`hullbayes plan`: how many more cases of which class a study needs."""
 
 import shlex
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
-
-import typer
+from typing import TYPE_CHECKING, Annotated
 
 from hullbayes.cli.options import (
     ColumnOptions,
@@ -21,43 +18,15 @@ from hullbayes.cli.options import (
     class_named,
     option,
     parse_assignment,
+    refuse_options,
 )
-from hullbayes.cli.printing import print_json, say, tell
+from hullbayes.cli.populations import Population, assumed_scenario, pilot_scenario
+from hullbayes.cli.printing import print_json, say
 from hullbayes.cli.reading import read_data
 from hullbayes.errors import InputError
 
 if TYPE_CHECKING:
-    from hullbayes.io.labelled import LabelledData
-    from hullbayes.planning import Plan, Scenario
-
-_POSITIVE_WORDS = {
-    "1",
-    "true",
-    "yes",
-    "y",
-    "positive",
-    "pos",
-    "case",
-    "ill",
-    "sick",
-    "disease",
-    "diseased",
-    "malignant",
-}
-_NEGATIVE_WORDS = {
-    "0",
-    "-1",
-    "false",
-    "no",
-    "n",
-    "negative",
-    "neg",
-    "control",
-    "well",
-    "healthy",
-    "normal",
-    "benign",
-}
+    from hullbayes.planning import Plan
 
 
 @dataclass(frozen=True)
@@ -84,44 +53,6 @@ class Goal:
     in_hand: Annotated[
         list[str] | None, option("CLASS=N", "Cases already measured, if there is no pilot table.")
     ] = None
-
-
-@dataclass(frozen=True)
-class Population:
-    """What is known about the classes, besides any pilot, and what the study will estimate."""
-
-    prevalence: Annotated[float | None, option("P", "The prior of the positive one of two classes.")] = None
-    positive: Annotated[
-        str | None,
-        option(
-            "CLASS",
-            "Which class that is. By default one named like yes, 1 or case, or else the pilot's rarer.",
-        ),
-    ] = None
-    random_sample: Annotated[
-        bool,
-        typer.Option(
-            "--random-sample", help="The pilot is a random sample: its class shares are the priors."
-        ),
-    ] = False
-    estimate_priors: Annotated[
-        bool,
-        typer.Option(
-            "--estimate-priors", help="The study will take its priors from the labels that it sees."
-        ),
-    ] = False
-    distance: Annotated[
-        float | None, option("D", "Without a pilot: the Mahalanobis distance between two classes.")
-    ] = None
-    dimensions: Annotated[int | None, option("N", "Without a pilot: the number of measurements.")] = None
-    classes: Annotated[
-        list[str] | None,
-        option("NAME", "Without a pilot: give twice, the positive first. By default case, control."),
-    ] = None
-    covariance: Annotated[str, option("KIND", "What the study will fit: pooled (LDA) or separate (QDA).")] = (
-        "pooled"
-    )
-    divisor: Annotated[str, option("KIND", "unbiased, or ml for maximum likelihood.")] = "unbiased"
 
 
 def command(
@@ -152,20 +83,20 @@ def command(
 
         check_plot_path(plot, inputs=[table] if table else [])
     if table is None:
-        _refuse(
+        refuse_options(
             "is for a pilot table, and none is given",
             columns=columns,
             file=file,
             random_sample=population.random_sample,
         )
-        scenario = _assumed(population, decision)
+        scenario = assumed_scenario(population, decision)
     else:
         assumed = {name: getattr(population, name) for name in ("distance", "dimensions", "classes")}
-        _refuse("does not go with a pilot table, which supplies it", in_hand=goal.in_hand, **assumed)
+        refuse_options("does not go with a pilot table, which supplies it", in_hand=goal.in_hand, **assumed)
         if label is None:
             raise InputError("Name the column that holds each row's class with --label.")
         data = read_data(table, label, columns, file, numeric_only=True)
-        scenario = _from_pilot(data, population, decision)
+        scenario = pilot_scenario(data, population, decision)
 
     from hullbayes.planning import plan
 
@@ -192,117 +123,6 @@ def command(
         print_json(result.to_dict())
     else:
         say(str(result))
-
-
-def _refuse(reason: str, **given: Any) -> None:
-    """Refuse options that would otherwise be ignored."""
-    for name, value in given.items():
-        bundled = asdict(value) if isinstance(value, ColumnOptions | FileOptions) else {name: value}
-        for flag, setting in bundled.items():
-            if setting is not None and setting is not False:
-                raise InputError(f"--{flag.replace('_', '-')} {reason}.")
-
-
-def _assumed(population: Population, decision: DecisionOptions) -> "Scenario":
-    import numpy as np
-
-    from hullbayes.planning import Scenario
-    from hullbayes.planning.parameters import MAX_COLUMNS
-
-    distance, dimensions, classes = (
-        population.distance,
-        population.dimensions,
-        population.classes or ["case", "control"],
-    )
-    if distance is None or dimensions is None:
-        raise InputError("Give a pilot TABLE with --label, or both --distance and --dimensions.")
-    if not 0 <= distance <= 100:
-        raise InputError(f"--distance is in standard deviations, from 0 to 100, but it is {distance:g}.")
-    if not 1 <= dimensions <= MAX_COLUMNS:
-        raise InputError(f"--dimensions must be from 1 to {MAX_COLUMNS}, but it is {dimensions}.")
-    if len(set(classes)) != 2 or len(classes) != 2:
-        raise InputError("Give --classes twice, with two different names.")
-    priors = _priors(population, decision, classes, Counter())
-    if priors is None:
-        tell("Taking the classes to be equally common. Give --prevalence if they are not.")
-    means = np.outer([distance, 0], np.arange(dimensions) == 0)
-    return Scenario.gaussian(
-        means,
-        np.eye(dimensions),
-        priors,
-        decision.costs(classes),
-        population.covariance,
-        divisor=population.divisor,
-        estimate_priors=population.estimate_priors,
-        classes=classes,
-    )
-
-
-def _from_pilot(data: "LabelledData", population: Population, decision: DecisionOptions) -> "Scenario":
-    from hullbayes.planning import Scenario
-
-    classes = data.classes
-    if len(classes) < 2:
-        raise InputError(
-            f"{data.source}: every row has the label {classes[0]!r}. Is this the right --label column?"
-        )
-    priors = _priors(population, decision, classes, Counter(data.labels.tolist()))
-    if len(priors or ()) < len(classes) - 1 and not population.random_sample:
-        how = "--prevalence P" if len(classes) == 2 else "--prior CLASS=P for each class"
-        raise InputError(
-            "A plan needs the priors, and the class fractions of a case-control sample are not priors. "
-            f"Give {how}, or --random-sample if the pilot's rows were drawn at random from the population."
-        )
-    return Scenario.from_pilot(
-        data.features,
-        data.labels,
-        priors,
-        decision.costs(classes),
-        population.covariance,
-        divisor=population.divisor,
-        estimate_priors=population.estimate_priors,
-    )
-
-
-def _priors(
-    population: Population, decision: DecisionOptions, classes: Sequence[str], counts: Counter[str]
-) -> dict[str, float] | None:
-    """The priors from --prior or --prevalence. `counts` are the pilot's, and empty without one."""
-    prevalence = population.prevalence
-    if prevalence is None:
-        _refuse("says which class --prevalence is for, so give that too", positive=population.positive)
-        return decision.priors(classes)
-    _refuse("and --prevalence say the same thing. Give one", prior=decision.prior)
-    if len(classes) != 2:
-        raise InputError(
-            f"--prevalence is for two classes, and there are {len(classes)}. Give --prior CLASS=P for each."
-        )
-    if not 0 < prevalence < 1:
-        raise InputError(
-            f"--prevalence must lie between 0 and 1, such as 0.3 for 30%, but it is {prevalence:g}."
-        )
-    if population.positive is not None:
-        return {class_named(population.positive, classes, "--positive"): prevalence}
-    positive = _positive_class(classes, counts) if counts else classes[0]
-    if counts:
-        tell(f"Taking {prevalence:g} as the prevalence of {positive!r}. Name another class with --positive.")
-    return {positive: prevalence}
-
-
-def _positive_class(classes: Sequence[str], counts: Counter[str]) -> str:
-    """The class whose name marks it as the positive one, or else the rarer one."""
-    from hullbayes.io.spelling import loose
-
-    # Where both names are in a list, as with -1 and 0, they cancel and the counts decide.
-    first, second = ((loose(name) in _POSITIVE_WORDS) - (loose(name) in _NEGATIVE_WORDS) for name in classes)
-    if first != second:
-        return classes[first < second]
-    if counts[classes[0]] == counts[classes[1]]:
-        raise InputError(
-            f"Is --prevalence that of {classes[0]!r} or of {classes[1]!r}? The pilot has as many of each. "
-            "Say which with --positive."
-        )
-    return min(classes, key=counts.__getitem__)
 
 
 def _parse_by_class(

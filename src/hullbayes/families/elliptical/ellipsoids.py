@@ -7,10 +7,10 @@ from scipy.special import gammaln
 
 from hullbayes.arrays import FloatArray, IntArray
 from hullbayes.compiled import kernel_input
-from hullbayes.families.base import count_observed
+from hullbayes.errors import require
 from hullbayes.families.elliptical.kernels import MOST_COLUMNS_WHITENED, condition_rows, whiten_rows
 from hullbayes.lazy import cached_property
-from hullbayes.storable import require
+from hullbayes.patterns import count_observed
 
 _NO_OFFSETS = np.empty((0, 0))
 _NO_MOMENTS = np.empty(0), np.inf, np.empty(0), np.empty((0, 0)), np.empty((0, 0, 0))

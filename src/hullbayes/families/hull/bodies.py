@@ -6,9 +6,10 @@ import numpy as np
 from scipy.special import gammaln
 
 from hullbayes.arrays import FloatArray, IntArray
+from hullbayes.errors import require
 from hullbayes.families.elliptical import check_covariances
 from hullbayes.lazy import cached_property
-from hullbayes.storable import register, require, require_shapes
+from hullbayes.storable import register, require_shapes
 
 #: Beyond this many columns, a hull has too many facets and too few rows behind each.
 MOST_POLYTOPE_COLUMNS = 5

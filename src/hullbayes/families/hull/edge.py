@@ -7,7 +7,8 @@ import numpy as np
 from scipy.special import ndtr
 
 from hullbayes.arrays import FloatArray
-from hullbayes.storable import register, require
+from hullbayes.errors import require
+from hullbayes.storable import register
 
 #: While an edge is fitted, this share of the rows may come from the bell instead.
 STRAY_SHARE = 0.03

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from hullbayes.arrays import BoolArray, FloatArray, IntArray
-from hullbayes.families.base import Densities, TrainingSet
+from hullbayes.errors import require
+from hullbayes.families.base import Densities
 from hullbayes.families.hull.contest import predicts_better
-from hullbayes.geometry.patterns import group_by_pattern
+from hullbayes.families.training import TrainingSet
 from hullbayes.missing import PatternModel
-from hullbayes.storable import register, require, require_shapes
+from hullbayes.patterns import group_by_pattern
+from hullbayes.storable import register, require_shapes
 
 FEWEST_ROWS_PER_CLASS = 20
 LEAST_SHARE_OF_ROWS = 0.1

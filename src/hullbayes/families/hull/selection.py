@@ -9,7 +9,7 @@ from hullbayes.families.hull.bodies import Body
 from hullbayes.families.hull.densities import BodyMixture, mix
 from hullbayes.families.hull.edge import Edge
 from hullbayes.families.hull.marginals import SoftBodies
-from hullbayes.families.hull.shapes import Cloud, Shape, most_rows, shapes_for, without_strays
+from hullbayes.families.hull.shapes import Sample, Shape, most_rows, shapes_for, without_strays
 from hullbayes.lazy import cached_property
 from hullbayes.seeds import private_rng
 
@@ -51,10 +51,10 @@ class HeldOutBodies:
         self._rows, self._rows_bell = values[complete], bell[complete]
         self._row_folds = np.unique(folds, return_inverse=True)[1][complete]
         self._kept = without_strays(self._rows)
-        self._cloud = Cloud(self._rows[self._kept])
+        self._sample = Sample(self._rows[self._kept])
         self._bar = self._rows_bell.mean()
         for shape in shapes_for(*self._rows.shape):
-            if self._cloud.could_have(shape):
+            if self._sample.could_have(shape):
                 self._consider(shape)
 
     def best_mixture(self) -> tuple[BodyMixture, FloatArray]:
@@ -77,21 +77,23 @@ class HeldOutBodies:
         return mixture, mix(self._bell[None], held_out[kept], shares[None])[0]
 
     @cached_property
-    def _fold_clouds(self) -> list[Cloud]:
-        return [Cloud(self._rows[self._kept & (self._row_folds != fold)]) for fold in range(len(self._folds))]
+    def _fold_samples(self) -> list[Sample]:
+        return [
+            Sample(self._rows[self._kept & (self._row_folds != fold)]) for fold in range(len(self._folds))
+        ]
 
     def _consider(self, shape: Shape) -> None:
         """Add the body of this shape, unless the rows are flat or plainly do not have that shape."""
-        body = self._cloud.body(shape)
+        body = self._sample.body(shape)
         if body is None:
             return
         bell = np.exp(np.clip(self._rows_bell + body.log_volume, -300, 50))
         if shape is not Shape.MOMENT_ELLIPSOID and self._promise(body, bell) < self._bar:
             return
         fold_bodies, gauges = [], np.empty(len(self._rows))
-        for fold, cloud in enumerate(self._fold_clouds):
+        for fold, sample in enumerate(self._fold_samples):
             # Equal volumes make the gauges of different folds comparable.
-            fold_body = cloud.body(shape, body.log_volume)
+            fold_body = sample.body(shape, body.log_volume)
             if fold_body is None:
                 return
             fold_bodies.append(fold_body)

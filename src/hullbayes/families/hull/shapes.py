@@ -56,20 +56,20 @@ def without_strays(rows: FloatArray) -> BoolArray:
     # Quantiles come first, because wild values distort the covariance in which distances are measured.
     low, middle, high = np.sort(rows, axis=0)[[n_rows // 10, n_rows // 2, -1 - n_rows // 10]]
     kept = ((np.abs(rows - middle) <= 2.5 * (high - low)) | (high == low)).all(axis=1)
-    cloud = Cloud(rows[kept])
-    if cloud.flat:
+    sample = Sample(rows[kept])
+    if sample.flat:
         return kept
     if n_columns <= MOST_POLYTOPE_COLUMNS:
-        isolation = KDTree(cloud.points).query(cloud.points, [NEIGHBOURS + 1])[0][:, 0]
+        isolation = KDTree(sample.points).query(sample.points, [NEIGHBOURS + 1])[0][:, 0]
         limit = 1 + 3.4 / n_columns  # About a tenth of the typical density.
     else:
-        isolation, limit = np.linalg.norm(cloud.points, axis=1), 2.5
+        isolation, limit = np.linalg.norm(sample.points, axis=1), 2.5
     if (typical := np.median(isolation)) > 1e-9:
         kept[kept] = isolation <= limit * typical
     return kept
 
 
-class Cloud:
+class Sample:
     """Complete rows, and unless they are `flat`, their `points` where the covariance is the identity."""
 
     def __init__(self, rows: FloatArray) -> None:

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from hullbayes.arrays import FloatArray, IntArray
-from hullbayes.families.base import Densities, Family, TrainingSet
+from hullbayes.families.base import Densities, Family
 from hullbayes.families.hull.contest import predicts_better
 from hullbayes.families.hull.densities import SoftHullDensities
 from hullbayes.families.hull.populations import with_own_populations
 from hullbayes.families.hull.selection import HeldOutBodies
 from hullbayes.families.product import ProductDensities
 from hullbayes.families.student import Student
+from hullbayes.families.training import TrainingSet
 from hullbayes.storable import register
 
 N_FOLDS = 5

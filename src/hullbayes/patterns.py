@@ -7,9 +7,20 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from hullbayes.arrays import BoolArray, IntArray
+from hullbayes.arrays import BoolArray, FloatArray, IntArray
 
 Value = TypeVar("Value")
+
+
+def count_observed(values: FloatArray) -> IntArray:
+    """How many values each row has."""
+    # A product, because NumPy sums along a short last axis slowly.
+    return ((values == values).astype(np.float32) @ np.ones(values.shape[1], np.float32)).astype(np.int64)
+
+
+def observes_any(values: FloatArray) -> BoolArray:
+    """Which rows have at least one value."""
+    return count_observed(values) > 0
 
 
 def group_by_pattern(observed: BoolArray) -> list[tuple[BoolArray, IntArray]]:

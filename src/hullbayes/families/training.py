@@ -1,0 +1,140 @@
+"""Labelled rows as families see them, and the ways of dividing them."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from hullbayes.arrays import BoolArray, FloatArray, IntArray
+from hullbayes.lazy import cached_property
+from hullbayes.patterns import observes_any
+from hullbayes.seeds import private_rng, sample_by_class
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    """Labelled rows, as families see them.
+
+    `values` is (n, d) with NaN for a gap, and `labels` is (n,) with codes below `n_classes`. A class
+    may have no rows, and may never have observed a column. `n_levels` gives each column's number of
+    categories: 0, the default, marks a numeric column, and a categorical one holds level codes.
+    At prediction, a code equal to `n_levels` is a level that training never saw. Rows with the
+    same code in `subjects` are repeated measurements, and must be held out together.
+    """
+
+    values: FloatArray
+    labels: IntArray
+    n_classes: int
+    n_levels: tuple[int, ...] = ()
+    column_names: tuple[str, ...] = ()
+    subjects: IntArray | None = None
+
+    def __post_init__(self) -> None:
+        n_columns = self.values.shape[1]
+        if not self.n_levels:
+            object.__setattr__(self, "n_levels", (0,) * n_columns)
+        if not self.column_names:
+            object.__setattr__(self, "column_names", tuple(f"x{column}" for column in range(n_columns)))
+
+    @cached_property
+    def counts(self) -> IntArray:
+        """The number of rows in each class."""
+        return np.bincount(self.labels, minlength=self.n_classes)
+
+    @cached_property
+    def n_subjects(self) -> int:
+        """The number of independent rows, or groups of rows."""
+        return len(self.labels if self.subjects is None else np.unique(self.subjects))
+
+    @cached_property
+    def has_gaps(self) -> bool:
+        """Whether any value is missing."""
+        return bool(np.isnan(self.values).any())
+
+    @cached_property
+    def varies(self) -> BoolArray:
+        """Which columns hold at least two different values."""
+        return np.fmin.reduce(self.values, initial=np.inf) < np.fmax.reduce(self.values, initial=-np.inf)
+
+    @cached_property
+    def observes_any(self) -> BoolArray:
+        """Which rows have at least one observed value."""
+        return observes_any(self.values)
+
+    @cached_property
+    def centres_and_spreads(self) -> tuple[FloatArray, FloatArray]:
+        """Class medians (K, d), and positive within-class spreads (d,) that a few wild values leave alone."""
+        overall = column_quantiles(self.values, 0.5)
+        overall[np.isnan(overall)] = 0.0
+        centres = np.array([column_quantiles(rows, 0.5) for rows in self.by_class()])
+        centres = np.where(np.isnan(centres), overall, centres)
+        deviations = np.abs(self.values - centres[self.labels])
+        spreads = column_quantiles(deviations, 0.9) / 1.645
+        if not (spreads > 0).all():
+            # In turn: columns that are mostly tied, constant within classes, and constant throughout.
+            rare = np.sqrt(np.nansum(deviations**2, axis=0) / max(len(deviations), 1))
+            for fallback in (rare, centres.std(axis=0) * (np.ptp(centres, axis=0) > 0), np.abs(overall), 1.0):
+                spreads = np.where(spreads > 0, spreads, fallback)
+        return centres, spreads
+
+    def by_class(self) -> list[FloatArray]:
+        """The values of each class's rows."""
+        return [self.values[self.labels == label] for label in range(self.n_classes)]
+
+    def folds(self, n_folds: int, seed: int = 0) -> IntArray:
+        """A fold for each row. Whole subjects are dealt out, evenly by the rarest class that each has."""
+        if self.subjects is None:
+            return _stratified_folds(self.labels, n_folds, seed)
+        distinct, subjects = np.unique(self.subjects, return_inverse=True)
+        strata = np.full(len(distinct), self.n_classes)
+        np.minimum.at(strata, subjects, self.counts.argsort(kind="stable").argsort()[self.labels])
+        return _stratified_folds(strata, n_folds, seed)[subjects]
+
+    def subsample(self, n_rows: int) -> Self:
+        """About `n_rows` rows at most: a fixed random choice that spares the small classes."""
+        if len(self.labels) <= n_rows:
+            return self
+        return self.rows(sample_by_class(np.arange(len(self.labels)), self.labels, n_rows))
+
+    def rows(self, chosen: BoolArray | IntArray) -> Self:
+        """The chosen rows."""
+        if chosen.dtype == bool and chosen.all():
+            return self
+        subjects = None if self.subjects is None else self.subjects[chosen]
+        return replace(self, values=self.values[chosen], labels=self.labels[chosen], subjects=subjects)
+
+    def columns(self, chosen: IntArray) -> Self:
+        """The columns at the chosen positions."""
+        if np.array_equal(chosen, np.arange(len(self.n_levels))):
+            return self
+        return replace(
+            self,
+            values=np.ascontiguousarray(self.values[:, chosen]),
+            n_levels=tuple(self.n_levels[column] for column in chosen),
+            column_names=tuple(self.column_names[column] for column in chosen),
+        )
+
+
+def _stratified_folds(labels: IntArray, n_folds: int, seed: int) -> IntArray:
+    """A fold for each row, dealing each class's rows out evenly. Classes may be smaller than `n_folds`."""
+    order = np.lexsort([private_rng(seed).random(len(labels)), labels])
+    folds = np.empty(len(labels), np.int64)
+    folds[order] = np.arange(len(labels)) % n_folds
+    return folds
+
+
+def class_in_other_folds(labels: IntArray, folds: IntArray) -> BoolArray:
+    """Which rows have a classmate outside their fold, so that a fit without them still knows their class."""
+    in_fold = np.zeros((labels.max() + 1, folds.max() + 1), bool)
+    in_fold[labels, folds] = True
+    return in_fold.sum(axis=1)[labels] > 1
+
+
+def column_quantiles(values: FloatArray, level: float | FloatArray) -> FloatArray:
+    """Each column's quantile over its observed values, or NaN. Many times faster than `np.nanquantile`."""
+    if not len(values):
+        return np.full(values.shape[1], np.nan)
+    ordered, columns = np.sort(values, axis=0), np.arange(values.shape[1])
+    position = level * np.maximum((ordered == ordered).sum(axis=0) - 1, 0)
+    below, above = np.floor(position).astype(np.int64), np.ceil(position).astype(np.int64)
+    return (ordered[below, columns] + ordered[above, columns]) / 2

@@ -2,17 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import compress
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from hullbayes.arrays import BoolArray, FloatArray
 from hullbayes.classifiers.explanation import explain
 from hullbayes.classifiers.rule import Rule
 from hullbayes.decision import decide
 from hullbayes.errors import InputError
-from hullbayes.patterns import group_by_pattern
 
 _BETWEEN_NAMES = "; "
 
@@ -66,8 +65,7 @@ class Answers:
         return columns
 
     def _missing(self, values: FloatArray) -> pa.Array:
-        lists, codes = [], np.empty(len(values), np.int32)
-        for code, (observed, rows) in enumerate(group_by_pattern(~np.isnan(values))):
-            lists.append(_BETWEEN_NAMES.join(compress(self.names, (~observed).tolist())))
-            codes[rows] = code
-        return pa.array(lists, pa.string()).take(codes)
+        rows, columns = np.nonzero(np.isnan(values))
+        bounds = rows.searchsorted(np.arange(len(values) + 1)).astype(np.int32)
+        lists = pa.ListArray.from_arrays(bounds, pa.array(self.names, pa.string()).take(columns))
+        return pc.binary_join(lists, _BETWEEN_NAMES)

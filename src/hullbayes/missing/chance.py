@@ -139,10 +139,12 @@ class PatternModel:
         n_classes: int,
         kernel: str = "gaussian",
         bandwidth: float | None = None,
+        rows: IntArray | slice = slice(None),
     ) -> tuple[Self, FloatArray]:
-        """The model, and each training row's (n, K) log chances as if that row had been left out."""
+        """The model, and the (rows, K) log chances of these training rows as if each had been left out."""
         model, held_out, unused = cls._fit_to_sample(values, labels, n_classes, kernel, bandwidth)
-        held_out[unused] = model.log_chance(values[unused])
+        held_out, unused = held_out[rows], unused[rows]
+        held_out[unused] = model.log_chance(values[rows][unused])
         return model, held_out
 
     @classmethod

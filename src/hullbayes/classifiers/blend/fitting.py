@@ -29,8 +29,10 @@ def fit_blend(training: TrainingSet, informative_gaps: bool, seed: int) -> Blend
     fits = [trial.run(one, training) for one in (with_progress(tried, "Trying families") if slow else tried)]
     patterns, pattern_scores = None, np.zeros((1, n_classes, len(trial.judges)))
     if informative_gaps and training.has_gaps:
-        patterns, held_out = PatternModel.cross_fit(training.values, training.labels, n_classes)
-        pattern_scores[0] = held_out[trial.judges].T
+        patterns, held_out = PatternModel.cross_fit(
+            training.values, training.labels, n_classes, rows=trial.judges
+        )
+        pattern_scores[0] = held_out.T
 
     scores = np.concatenate([*(tempered_scores(held_out, n_classes) for _, held_out in fits), pattern_scores])
     labels = training.labels[trial.judges]

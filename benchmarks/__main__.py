@@ -1,14 +1,16 @@
-"""Run every benchmark, or those named: `python -m benchmarks geometry planning`."""
+"""Run every benchmark, or one with its arguments: `python -m benchmarks sizes ranges --rows 3000000`."""
 
 import os
 import subprocess
 import sys
 
-SUITES = ["geometry", "convex", "tables", "planning", "ranges", "commands", "scale"]
+SUITES = ["geometry", "convex", "tables", "planning", "ranges", "commands", "scale", "sizes"]
 ONE_THREAD = dict.fromkeys(
     ["HULLBAYES_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1"
 )
 
 # Each suite gets a fresh process, because thread limits are read at import.
-for suite in sys.argv[1:] or SUITES:
-    subprocess.run([sys.executable, "-m", f"benchmarks.{suite}"], env=os.environ | ONE_THREAD, check=True)
+for suite in sys.argv[1:2] or SUITES:
+    subprocess.run(
+        [sys.executable, "-m", f"benchmarks.{suite}", *sys.argv[2:]], env=os.environ | ONE_THREAD, check=True
+    )

@@ -10,11 +10,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.csv
 
 from benchmarks.measure import print_table
-from benchmarks.scale import table as scaled_table
 from hullbayes.datasets import penguins_path
 
 HULLBAYES = [sys.executable, "-m", "hullbayes.cli"]
@@ -43,14 +40,6 @@ subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
 usage = resource.getrusage(resource.RUSAGE_CHILDREN)
 print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
 """
-SIZES = [
-    (300, 2, 2, "none"),
-    (300, 30, 20, "scattered"),
-    (30_000, 2, 20, "block"),
-    (30_000, 8, 2, "none"),
-    (30_000, 30, 2, "scattered"),
-    (3_000_000, 2, 2, "block"),
-]
 
 
 def run(*command, threads=1):
@@ -99,20 +88,6 @@ def million_rows():
     yield "hullbayes predict, auto, 2 threads", *usage, "-", "-"
 
 
-def sizes(cases=SIZES):
-    for case in cases:
-        X, y = scaled_table(*case)
-        columns = {f"x{at}": pa.array(values.round(4), from_pandas=True) for at, values in enumerate(X.T)}
-        pyarrow.csv.write_csv(pa.table(columns | {"kind": np.char.add("c", y.astype(str))}), "sized.csv")
-        usages = [
-            run(*HULLBAYES, "fit", "sized.csv", "--label", "kind", "-o", "sized.hb"),
-            run(sys.executable, "-c", PEER_FIT, "sized.csv", "sized.pickle"),
-            run(*HULLBAYES, "predict", "sized.hb", "sized.csv", "-o", "out.csv"),
-            run(sys.executable, "-c", PEER_PREDICT, "sized.pickle", "sized.csv", "out.csv"),
-        ]
-        yield f"{case[0]:,}", *case[1:], *(f"{cpu:.2f} ({memory:.0f})" for _, cpu, memory in usages)
-
-
 def ten_million_rows():
     header, body = Path("million.csv").read_bytes().split(b"\n", 1)
     with open("ten-million.csv", "wb") as file:
@@ -126,7 +101,4 @@ if __name__ == "__main__":
         print_table("Whole commands, warm", ["command", *usage, "target, s"], start_up())
         title = "Predicting a million-row CSV with a model of 100,000 rows, one thread"
         print_table(title, ["process", *usage, "times as fast (CPU)", "target"], million_rows())
-        title = "The blend beside pandas + HistGradientBoosting, one thread: CPU seconds (peak MB)"
-        header = ["rows", "columns", "classes", "gaps", "fit", "peer's fit", "predict", "peer's predict"]
-        print_table(title, header, sizes())
         print_table("Predicting ten million rows", ["model", *usage, "target, MB"], ten_million_rows())

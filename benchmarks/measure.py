@@ -3,6 +3,13 @@
 import time
 
 
+def seconds(work):
+    """The CPU time of one run."""
+    start = time.process_time()
+    work()
+    return time.process_time() - start
+
+
 def best_time(work, repeats=3, clock=time.process_time):
     """The least CPU time, in seconds, over several runs after one that warms the caches."""
     work()

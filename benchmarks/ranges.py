@@ -7,7 +7,6 @@ import numpy as np
 import shapely
 
 from benchmarks.measure import best_time, print_table
-from benchmarks.scale import seconds, table
 from hullbayes.ranges import measure_ranges
 
 SAMPLES_PER_CELL = 400
@@ -123,29 +122,6 @@ def speed_rows(n_groups=200, n_rows=5000):
         yield shape, f"{(expected[1] > 0).mean():.0%}", percent, rows, peer, ours, peer / ours, peer / tidy, 2
 
 
-def size_rows():
-    for n_columns in (2, 3, 8):
-        stage_seconds(*table(60, n_columns, 2, "none"))  # Loads the compiled code.
-    for n_rows, *shape in [
-        (300, 2, 2, "none"),
-        (30_000, 2, 20, "scattered"),
-        (300_000, 2, 20, "scattered"),
-        (3_000_000, 2, 20, "scattered"),
-        (3_000_000, 3, 2, "block"),
-        (300, 8, 2, "none"),
-        (30_000, 8, 2, "scattered"),
-        (300, 30, 2, "none"),
-    ]:
-        yield f"{n_rows:,}", *shape, *stage_seconds(*table(n_rows, *shape))
-
-
-def stage_seconds(X, y):
-    built = []
-    building = seconds(lambda: built.append(measure_ranges(X, y)))
-    tables = "sizes", "sufficiency", "overlaps", "distances"
-    return building, *(seconds(partial(getattr, built[0], name)) for name in tables)
-
-
 def correction_rows():
     cells = [(2, 15, 100), (2, 50, 100), (2, 500, 100), (2, 200, 95), (3, 100, 100), (4, 200, 100)]
     for d, n, percent in cells:
@@ -178,11 +154,6 @@ def main():
             "target",
         ],
         speed_rows(),
-    )
-    print_table(
-        "CPU seconds by size of table",
-        ["rows", "columns", "groups", "gaps", "hulls", "sizes", "sufficiency", "overlaps", "distances"],
-        size_rows(),
     )
     print_table(
         f"The corrected size on uniform bodies, {SAMPLES_PER_CELL} samples a row",

@@ -25,7 +25,9 @@ def test_marginals_match_scipy_whatever_the_batch(d):
         marginal = means[second][seen], covariances[second][np.ix_(seen, seen)]
         expected = multivariate_normal.logpdf(values[row, seen], *marginal) if seen.any() else 0
         assert found[row, 1] == pytest.approx(expected, rel=1e-8)
-        assert ellipsoids.measure(values[[row]]).log_density()[0, second] == found[row, 1]
+        assert ellipsoids.measure(values[[row]]).log_density()[0, second] == pytest.approx(
+            found[row, 1], rel=1e-12
+        )
 
 
 def test_a_warp_interpolates_as_numpy_does():

@@ -1,6 +1,7 @@
 """Distances and densities under a stack of means and covariances, for rows with any gaps."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.special import gammaln
@@ -58,32 +59,22 @@ class Ellipsoids:
 
     def measure(self, values: FloatArray, first: IntArray | None = None, count: int = 1) -> Distances:
         """Distances to every component, or from each row to the `count` components from its `first`."""
-        self._require_columns(values)
         count = len(self.means) if first is None else count
-        first = np.zeros(len(values), np.int64) if first is None else kernel_input(first, np.int64)
-        values, n_observed = kernel_input(values), count_observed(values)
-        is_short = n_observed <= MOST_COLUMNS_WHITENED
-        if not is_short.any():
-            return Distances(*self._measure_long(values, first, count), n_observed)
-        squared, log_dets = np.empty((2, count, len(values)))
-        # A byte of the pattern, by a product because NumPy packs bits along a short last axis slowly.
-        patterns = ((values == values).astype(np.float32) @ self._bits).astype(np.int32).astype(np.uint8)
-        order = np.lexsort([patterns, first.astype(np.min_scalar_type(len(self.means)))])
+        values, first, order = self._arranged(values, first)
+        n_observed, (squared, log_dets) = count_observed(values), np.empty((2, count, len(values)))
+        is_short = n_observed.take(order) <= MOST_COLUMNS_WHITENED
         if not is_short.all():
-            order, long = order[is_short[order]], np.flatnonzero(~is_short)
-            squared[:, long], log_dets[:, long] = self._measure_long(values[long], first[long], count)
-        whiten_rows(values, first, order, self.means, self._covariances, squared, log_dets)
+            inputs = values, first, order[~is_short], self.means, *self._inverses
+            condition_rows(*inputs, squared, log_dets, _NO_OFFSETS, *_NO_MOMENTS)
+            order = order[is_short]
+        if len(order):
+            whiten_rows(values, first, order, self.means, self._covariances, squared, log_dets)
         return Distances(squared, log_dets, n_observed)
-
-    def _measure_long(self, values: FloatArray, first: IntArray, count: int) -> tuple[FloatArray, FloatArray]:
-        squared, log_dets = self._condition(values, first, count, _NO_OFFSETS, *_NO_MOMENTS)
-        log_dets += self._inverses[1].take(first + np.arange(count)[:, None])
-        return squared, log_dets
 
     def conditional_means(self, values: FloatArray) -> FloatArray:
         """The rows' offsets from the first component's mean, with each gap at its expectation."""
         offsets = np.empty(values.shape)
-        self._condition(values, np.zeros(len(values), np.int64), 1, offsets, *_NO_MOMENTS)
+        self._condition(values, None, offsets, *_NO_MOMENTS)
         return offsets
 
     def expected_sums(
@@ -91,20 +82,24 @@ class Ellipsoids:
     ) -> tuple[FloatArray, FloatArray, FloatArray]:
         """Each component's total weight, and its first and second moments about its present mean."""
         sums = np.zeros(len(self.means)), np.zeros_like(self.means), np.zeros_like(self._covariances)
-        self._condition(values, components, 1, _NO_OFFSETS, kernel_input(weights), float(dof), *sums)
+        self._condition(values, components, _NO_OFFSETS, kernel_input(weights), float(dof), *sums)
         return sums
 
-    def _condition(
-        self, values: FloatArray, first: IntArray, count: int, *optional: FloatArray | float
-    ) -> tuple[FloatArray, FloatArray]:
-        self._require_columns(values)
-        squared, gap_log_dets = np.empty((2, count, len(values)))
-        inputs = kernel_input(values), kernel_input(first, np.int64), self.means, self._inverses[0]
-        condition_rows(*inputs, squared, gap_log_dets, *optional)  # type: ignore[arg-type]
-        return squared, gap_log_dets
+    def _condition(self, values: FloatArray, components: IntArray | None, *outputs: Any) -> None:
+        squared, log_dets = np.empty((2, 1, len(values)))
+        condition_rows(
+            *self._arranged(values, components), self.means, *self._inverses, squared, log_dets, *outputs
+        )
 
-    def _require_columns(self, values: FloatArray) -> None:
+    def _arranged(self, values: FloatArray, first: IntArray | None) -> tuple[FloatArray, IntArray, IntArray]:
+        """The rows, their first components, and an order that brings like rows together."""
         require(values.shape[1] == self.means.shape[1], "The rows and the model differ in their columns.")
+        # A byte of the pattern, by a product because NumPy packs bits along a short last axis slowly.
+        patterns = ((values == values).astype(np.float32) @ self._bits).astype(np.int32).astype(np.uint8)
+        if first is None:
+            return kernel_input(values), np.zeros(len(values), np.int64), patterns.argsort(kind="stable")
+        order = np.lexsort([patterns, first.astype(np.min_scalar_type(len(self.means)))])
+        return kernel_input(values), kernel_input(first, np.int64), order
 
 
 def check_covariances(covariances: FloatArray) -> None:

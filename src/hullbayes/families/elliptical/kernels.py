@@ -1,13 +1,20 @@
-"""Compiled loops that condition a bell-shaped density on each row's observed values."""
+"""Compiled loops that condition a bell-shaped density on each row's observed values.
+
+They take rows a block at a time and lay them along the last axis, which gives long loops however few the
+columns are.
+"""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hullbayes.arrays import FloatArray, IntArray
 from hullbayes.compiled import kernel, vector_kernel
 
-#: Rows that observe so few columns mostly share their patterns, and one alone is too short to vectorise.
+Positions = NDArray[np.uint64]
+
+#: Rows that observe so few columns are whitened on those; for the others it is cheaper to fill the gaps.
 MOST_COLUMNS_WHITENED = 8
-_BLOCK = 256
+_BLOCK = 200  # A power of two would put every column of a block in the same cache sets.
 # Overflow leaves NaN or infinity; such a row is simply this far away.
 _FAR = 1e300
 
@@ -78,13 +85,78 @@ def whiten_rows(
 
 
 @vector_kernel
+def _find_gaps(block: FloatArray, gap_counts: IntArray, changes: IntArray, gaps: Positions) -> None:
+    """Count each row's gaps, mark the rows whose pattern changes from the one before, and list their gaps."""
+    n_columns, n_rows = block.shape
+    for row in range(n_rows):
+        gap_counts[row], changes[row] = 0, row == 0
+    for column in range(n_columns):
+        for row in range(n_rows):
+            gap_counts[row] += np.isnan(block[column, row])
+        for row in range(n_rows - 1):
+            changes[row + 1] += np.isnan(block[column, row]) != np.isnan(block[column, row + 1])
+    for row in range(n_rows):
+        n_gaps = 0
+        for column in range(n_columns if changes[row] else 0):
+            gaps[row, np.uint64(n_gaps)] = column
+            n_gaps += np.isnan(block[column, row])
+
+
+@vector_kernel
+def _invert_gap_block(
+    precision: FloatArray, gaps: Positions, row: int, n_gaps: int, inverse: FloatArray, spare: FloatArray
+) -> float:
+    """Invert the precision's block on a row's gaps, by Gauss-Jordan, and return its log-determinant."""
+    for i in range(n_gaps):
+        for j in range(n_gaps):
+            inverse[i, j] = precision[gaps[row, i], gaps[row, j]]
+    log_det, determinant = 0.0, 1.0
+    for pivot in range(n_gaps):
+        determinant *= inverse[pivot, pivot]
+        if pivot == n_gaps - 1 or not 1e-50 < determinant < 1e50:
+            log_det, determinant = log_det + np.log(determinant), 1.0
+        reciprocal = 1.0 / inverse[pivot, pivot]
+        inverse[pivot, pivot] = 1.0
+        for j in range(n_gaps):
+            spare[j] = inverse[pivot, j] * reciprocal
+        for i in range(n_gaps):
+            multiple = inverse[i, pivot]
+            inverse[i, pivot] = 0.0
+            for j in range(n_gaps):
+                inverse[i, j] -= multiple * spare[j]
+        for j in range(n_gaps):
+            inverse[pivot, j] = spare[j]
+    return log_det
+
+
+@vector_kernel
+def _add_moments(
+    residuals: FloatArray, shares: FloatArray, weighted: FloatArray, sums: FloatArray, scatter: FloatArray
+) -> None:
+    n_columns, n_rows = residuals.shape
+    for column in range(n_columns):
+        total = 0.0
+        for row in range(n_rows):
+            weighted[column, row] = shares[row] * residuals[column, row]
+            total += weighted[column, row]
+        sums[column] += total
+    product = np.empty((n_columns, n_columns))
+    np.dot(weighted, residuals.T, product)  # The form that returns its result takes longer to compile.
+    for i in range(n_columns):
+        for j in range(n_columns):
+            scatter[i, j] += product[i, j]
+
+
+@vector_kernel
 def condition_rows(
     values: FloatArray,
     first_component: IntArray,
+    order: IntArray,
     means: FloatArray,
     precisions: FloatArray,
+    full_log_dets: FloatArray,
     squared: FloatArray,
-    gap_log_dets: FloatArray,
+    log_dets: FloatArray,
     offsets: FloatArray,
     weights: FloatArray,
     dof: float,
@@ -92,89 +164,74 @@ def condition_rows(
     sums: FloatArray,
     scatters: FloatArray,
 ) -> None:
-    """Measure each row against `len(squared)` consecutive components, from its `first_component`.
+    """Measure the rows in `order` against `len(squared)` components, from their `first_component` on.
 
-    Writes the squared Mahalanobis distance of the observed values, and the log-determinant of the
-    precision's block on the gaps. Only that block is inverted, so a row costs d^2 + gaps^3 however
+    Writes the squared Mahalanobis distance of the observed values, and the log-determinant of their
+    covariance. Only the precision's block on the gaps is inverted, so a row costs d^2 + gaps^3 however
     many patterns there are. `offsets`, unless empty, receives each row's expected offset from the mean.
 
     Given `weights`, this is also the E step of a Student t with `dof` degrees of freedom: it adds each
     row's expected moments about the mean to the last three arrays.
     """
-    n_rows, n_columns = values.shape
-    gaps = np.zeros(n_columns, np.uint64)
-    residual = np.empty(n_columns)
-    pull = np.empty(n_columns)
-    gap_covariance = np.empty((n_columns, n_columns))
-    for step in range(len(squared)):
-        inverted_component, inverted_gaps, gap_log_det = -1, -1, 0.0
+    n_columns, start, most = values.shape[1], 0, min(_BLOCK, len(order))
+    places, gaps = np.empty(most, np.uint64), np.empty((most, n_columns), np.uint64)
+    gap_counts, changes = np.empty(most, np.int64), np.empty(most, np.int64)
+    distances, shares = np.empty(most), np.empty(most)
+    inverse, spare = np.empty((n_columns, n_columns)), np.empty(n_columns)
+    while start < len(order):
+        first, n_rows = first_component[order[start]], 1
+        while n_rows < min(most, len(order) - start) and first_component[order[start + n_rows]] == first:
+            n_rows += 1
+        block, has_gaps = np.empty((n_columns, n_rows)), False
+        residuals, pulls = np.empty((n_columns, n_rows)), np.empty((n_columns, n_rows))
         for row in range(n_rows):
-            component = np.uint64(first_component[row] + step)
-            n_gaps = 0
-            same_block = first_component[row] == inverted_component
+            places[row] = place = np.uint64(order[start + row])
             for column in range(n_columns):
-                if np.isnan(values[row, column]):
-                    same_block &= gaps[n_gaps] == np.uint64(column)
-                    gaps[n_gaps] = column
-                    n_gaps += 1
-                    residual[column] = 0.0
-                else:
-                    residual[column] = values[row, column] - means[component, column]
+                block[column, row] = values[place, column]
+        _find_gaps(block, gap_counts, changes, gaps)
 
-            if n_gaps and not (same_block and n_gaps == inverted_gaps):
-                inverted_component, inverted_gaps, gap_log_det = first_component[row], n_gaps, 0.0
-                for i in range(n_gaps):
-                    for j in range(n_gaps):
-                        gap_covariance[i, j] = precisions[component, gaps[i], gaps[j]]
-                determinant = 1.0
-                for pivot in range(n_gaps):  # Gauss-Jordan inversion in place.
-                    determinant *= gap_covariance[pivot, pivot]
-                    if pivot == n_gaps - 1 or not 1e-50 < determinant < 1e50:
-                        gap_log_det, determinant = gap_log_det + np.log(determinant), 1.0
-                    reciprocal = 1.0 / gap_covariance[pivot, pivot]
-                    gap_covariance[pivot, pivot] = 1.0
-                    for j in range(n_gaps):
-                        pull[j] = gap_covariance[pivot, j] * reciprocal
-                    for i in range(n_gaps):
-                        multiple = gap_covariance[i, pivot]
-                        gap_covariance[i, pivot] = 0.0
-                        for j in range(n_gaps):
-                            gap_covariance[i, j] -= multiple * pull[j]
-                    for j in range(n_gaps):
-                        gap_covariance[pivot, j] = pull[j]
-
+        for step in range(len(squared)):
+            component = np.uint64(first + step)
+            precision, log_det, leader = precisions[component], 0.0, 0
+            for column in range(n_columns):
+                mean = means[component, column]
+                for row in range(n_rows):
+                    residuals[column, row] = (
+                        0.0 if np.isnan(block[column, row]) else block[column, row] - mean
+                    )
+            np.dot(precision, residuals, pulls)
             # With the gaps at their conditional means, the full distance equals the marginal one.
-            for i in range(n_gaps):
-                total = 0.0
-                for column in range(n_columns):
-                    total += precisions[component, gaps[i], column] * residual[column]
-                pull[i] = total
-            for i in range(n_gaps):
-                total = 0.0
-                for j in range(n_gaps):
-                    total -= gap_covariance[i, j] * pull[j]
-                residual[gaps[i]] = total
-            distance = 0.0
-            for i in range(n_columns):
-                total = 0.0
-                for column in range(n_columns):
-                    total += precisions[component, i, column] * residual[column]
-                distance += total * residual[i]
-            distance = abs(distance) if abs(distance) < _FAR else _FAR
-            squared[step, row] = distance
-            gap_log_dets[step, row] = gap_log_det if n_gaps else 0.0
+            for row in range(n_rows):
+                place, n_gaps = places[row], gap_counts[row]
+                if changes[row]:
+                    log_det, leader = _invert_gap_block(precision, gaps, row, n_gaps, inverse, spare), row
+                    has_gaps |= n_gaps > 0
+                log_dets[step, place], distances[row] = full_log_dets[component] + log_det, 0.0
+                for i in range(n_gaps):
+                    total = 0.0
+                    for j in range(n_gaps):
+                        total -= inverse[i, j] * pulls[gaps[leader, j], row]
+                    residuals[gaps[leader, i], row] = total
+                    for j in range(n_gaps if len(weights) else 0):
+                        scatters[component, gaps[leader, i], gaps[leader, j]] += (
+                            weights[place] * inverse[i, j]
+                        )
+            if has_gaps:
+                np.dot(precision, residuals, pulls)
+            for column in range(n_columns):
+                for row in range(n_rows):
+                    distances[row] += residuals[column, row] * pulls[column, row]
+            for row in range(n_rows):
+                distances[row] = abs(distances[row]) if abs(distances[row]) < _FAR else _FAR
+                squared[step, places[row]] = distances[row]
 
             for column in range(offsets.shape[1]):
-                offsets[row, column] = residual[column]
-
+                for row in range(n_rows):
+                    offsets[places[row], column] = residuals[column, row]
             if len(weights):
-                weight = weights[row] * (1.0 + (n_columns - n_gaps) / dof) / (1.0 + distance / dof)
-                totals[component] += weight
-                for i in range(n_columns):
-                    weighted = weight * residual[i]
-                    sums[component, i] += weighted
-                    for column in range(n_columns):
-                        scatters[component, i, column] += weighted * residual[column]
-                for i in range(n_gaps):
-                    for j in range(n_gaps):
-                        scatters[component, gaps[i], gaps[j]] += weights[row] * gap_covariance[i, j]
+                for row in range(n_rows):
+                    reweighting = (1.0 + (n_columns - gap_counts[row]) / dof) / (1.0 + distances[row] / dof)
+                    shares[row] = weights[places[row]] * reweighting
+                    totals[component] += shares[row]
+                _add_moments(residuals, shares, pulls, sums[component], scatters[component])
+        start += n_rows

@@ -108,9 +108,9 @@ def fit_commands(X, y):
     """CPU seconds (peak MB) of whole processes, beside scripts that use pandas and HistGradientBoosting"""
     write_csv(X, y)
     yield "fit", usage(*HULLBAYES, "fit", "table.csv", "--label", "kind", "-o", "model.hb")
-    yield "peer's fit", usage(sys.executable, "-c", PEER_FIT, "table.csv", "peer.pickle")
+    yield "peer's fit", peer_usage(PEER_FIT, "table.csv", "peer.pickle")
     yield "predict", usage(*HULLBAYES, "predict", "model.hb", "table.csv", "-o", "out.csv")
-    yield "peer's predict", usage(sys.executable, "-c", PEER_PREDICT, "peer.pickle", "table.csv", "out.csv")
+    yield "peer's predict", peer_usage(PEER_PREDICT, "peer.pickle", "table.csv", "out.csv")
 
 
 def other_commands(X, y):
@@ -121,7 +121,7 @@ def other_commands(X, y):
     yield "plan", usage(*HULLBAYES, "plan", *given, "--random-sample", "--regret", target_regret(X, y))
     yield "report", usage(*HULLBAYES, "report", *given, "--random-sample", "-o", "report.html")
     yield "evaluate", usage(*HULLBAYES, "evaluate", *given)
-    yield "peer's evaluate", usage(sys.executable, "-c", PEER_EVALUATE, "table.csv")
+    yield "peer's evaluate", peer_usage(PEER_EVALUATE, "table.csv")
 
 
 def target_regret(X, y):
@@ -131,6 +131,10 @@ def target_regret(X, y):
 def write_csv(X, y):
     columns = {f"x{at}": pa.array(values.round(4), from_pandas=True) for at, values in enumerate(X.T)}
     pyarrow.csv.write_csv(pa.table(columns | {"kind": np.char.add("c", y.astype(str))}), "table.csv")
+
+
+def peer_usage(script, *arguments):
+    return "-" if chosen.alone else usage(sys.executable, "-c", script, *arguments)
 
 
 def usage(*command):
@@ -158,6 +162,9 @@ if __name__ == "__main__":
     parser.add_argument("--columns", nargs="+", type=int, default=[2, 8, 30])
     parser.add_argument("--classes", nargs="+", type=int, default=[2, 20])
     parser.add_argument("--every-shape", action="store_true", help="all three kinds of gaps in each")
+    parser.add_argument(
+        "--alone", action="store_true", help="skip the peers' scripts, which can take an hour"
+    )
     chosen = parser.parse_args()
     shapes = [
         (n_columns, n_classes, gaps)

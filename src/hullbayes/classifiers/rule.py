@@ -17,8 +17,8 @@ from hullbayes.errors import InputError, require
 from hullbayes.lazy import cached_property
 from hullbayes.storable import register, require_shapes
 
-# Chunks of about this many cells keep the working arrays in cache.
-_CHUNK_CELLS = 100_000
+# Smaller chunks leave threads waiting for the interpreter, and larger ones spill out of the cache.
+_CHUNK_CELLS = 300_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,11 +82,18 @@ class Rule:
 
     def decisions(self, probabilities: FloatArray) -> NDArray[Any]:
         """The cheapest class for each row."""
-        return self.labels[decide(probabilities, self.costs)]
+        calls = map_chunks(
+            lambda rows: decide(probabilities[rows], self.costs), len(probabilities), self._chunk_rows
+        )
+        return self.labels.take(np.concatenate(calls))
 
     def typicality(self, values: FloatArray, absent: BoolArray) -> FloatArray:
         """The (n, K) p-values."""
         return self._by_chunks(lambda rows: self.reference.p_values(rows, absent), values)
+
+    @property
+    def _chunk_rows(self) -> int:
+        return max(_CHUNK_CELLS // (len(self.classes) + len(self.columns.names)), 2000)
 
     def _by_chunks(self, answer: Callable[[FloatArray], FloatArray], values: FloatArray) -> FloatArray:
         answers = np.empty((len(values), len(self.classes)))
@@ -97,5 +104,5 @@ class Rule:
                 not np.isnan(answers[rows]).any(), "The model gives no answer for some rows. Fit it again."
             )
 
-        map_chunks(fill, len(values), max(_CHUNK_CELLS // (len(self.classes) + values.shape[1]), 2000))
+        map_chunks(fill, len(values), self._chunk_rows)
         return answers

@@ -45,6 +45,8 @@ def vertex_rows(points: FloatArray, tolerance: float) -> tuple[IntArray, bool]:
         is_doubtful = np.zeros(len(kept), bool)
         is_doubtful[survivors] = ~_are_furthest(points, survivors, directions)
         n_near *= 4
+    if not is_doubtful.any():
+        return kept, True
     doubtful = is_doubtful.nonzero()[0][::-1]  # Of equal points, the first is then left.
     margins = Cloud(points).prune(doubtful, tolerance)[0]
     is_clear = not ((margins > 0) & (margins < 1e4 * tolerance)).any()
@@ -73,7 +75,7 @@ def _are_furthest(points: FloatArray, rows: IntArray, directions: FloatArray) ->
     lengths = _lengths(points)
     longest_first, units = np.argsort(-lengths), _unit_vectors(directions)
     ranked, places = points.astype(np.float32).take(longest_first, 0), longest_first.argsort()[rows]
-    levels = np.einsum("ij,ij->i", units, points.take(rows, 0))
+    levels = np.einsum("ij,ij->i", units, ranked.take(places, 0)).astype(np.float64)
     levels -= SINGLE_ROUNDING * (points.shape[1] + 2) * lengths.max()
     # Only a point that is longer than a level can reach it.
     n_rivals = np.searchsorted(-lengths[longest_first], -levels, "right")
@@ -83,7 +85,7 @@ def _are_furthest(points: FloatArray, rows: IntArray, directions: FloatArray) ->
         tile, own, last = units.take(chosen, 0), places[chosen], n_rivals[chosen[-1]]
         for start in range(0, last, _TILE_COLUMNS):
             products = tile @ ranked[start : min(start + _TILE_COLUMNS, last)].T
-            within = ((own >= start) & (own < start + products.shape[1])).nonzero()[0]
+            within = (own // _TILE_COLUMNS == start // _TILE_COLUMNS) & (own < last)
             products[within, own[within] - start] = 0
             reach[chosen] = np.maximum(reach[chosen], products.max(axis=1))
     return reach < levels
@@ -134,4 +136,5 @@ def _lengths(points: FloatArray) -> FloatArray:
 
 
 def _unit_vectors(points: FloatArray) -> SingleArray:
-    return (points / (_lengths(points) + 1e-100)[:, None]).astype(np.float32)
+    units = np.empty(points.shape, np.float32)
+    return np.multiply(points, 1 / (_lengths(points) + 1e-100)[:, None], out=units, casting="same_kind")

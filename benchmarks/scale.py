@@ -35,7 +35,7 @@ def growth(make):
         X, y = table(n, 3, 2, "block")
         model = make()
         figures.append([seconds(lambda X=X, y=y, model=model: model.fit(X, y))])
-        figures[-1].append(best_time(lambda X=X, model=model: model.assess(X), repeats=1))
+        figures[-1].append(best_time(lambda X=X, model=model: model.assess(X)))
         tracemalloc.start()
         model.fit(X, y).assess(X)
         figures[-1].append(tracemalloc.get_traced_memory()[1])

@@ -109,3 +109,10 @@ def test_survives_saving(tmp_path, triangles):
 def test_settings_that_cannot_be_honoured_are_refused(settings, message):
     with pytest.raises(InputError, match=message):
         HullClassifier(**{"rule": "published"} | settings).fit(SQUARE, [0, 0, 1, 1])
+
+
+def test_a_class_too_large_for_a_hull_is_refused_when_fitting():
+    X = np.random.default_rng(0).normal(size=(200_002, 13))
+    X[0, 0] = NAN
+    with pytest.raises(InputError, match="at most 200,000 points"):
+        published(X, np.arange(len(X)) == 1, bandwidth=1.0)

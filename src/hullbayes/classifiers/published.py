@@ -10,6 +10,7 @@ from hullbayes.classifiers.scoring import Scorer
 from hullbayes.errors import InputError, require
 from hullbayes.families import TrainingSet
 from hullbayes.geometry import Hull
+from hullbayes.geometry.vertices import require_feasible
 from hullbayes.lazy import cached_property
 from hullbayes.missing import check_smoothing, choose_bandwidth, kernel_regression
 from hullbayes.patterns import PatternCache, group_by_pattern
@@ -82,6 +83,8 @@ class PublishedRule(Scorer):
                 always_observed, _Patterns.of(observed).codes, training.labels, kernel
             )
         values = np.where(observed, training.values, 0.0)
+        for label in range(training.n_classes):  # Hulls are built as patterns are met, too late to refuse.
+            require_feasible(values[training.labels == label])
         return cls(
             values, observed, training.labels, training.n_classes, kernel, bandwidth and float(bandwidth)
         )

@@ -19,7 +19,7 @@ def find_body(points: FloatArray) -> tuple[IntArray, Body]:
 
     Pruning repeats until nothing more drops out, so that the vertices alone give the very same body.
     """
-    _refuse_hopeless(points)
+    require_feasible(points)
     rows = _candidates(points)
     while True:
         body = Body(points.take(rows, 0))
@@ -31,7 +31,8 @@ def find_body(points: FloatArray) -> tuple[IntArray, Body]:
             return rows, Body(points.take(rows, 0))
 
 
-def _refuse_hopeless(points: FloatArray) -> None:
+def require_feasible(points: FloatArray) -> None:
+    """Refuse points whose vertices would take hours to find."""
     if len(points) <= MAX_POINTS_IN_HIGH_RANK or points.shape[1] <= MAX_RANK_OF_ANY_SIZE:
         return
     if fit_frame(points[:: len(points) // 10_000]).rank > MAX_RANK_OF_ANY_SIZE:

@@ -179,3 +179,11 @@ def test_every_fit_behind_the_page_knows_the_subjects(tmp_path):
     X, subjects = np.random.default_rng(0).normal(size=(40, 2)), np.arange(40) // 2
     write_report(tmp_path / "report.html", X, subjects % 2, Watched(), groups=subjects)
     assert subjects_seen == [True] * 6
+
+
+def test_a_plan_that_the_model_contradicts_is_withheld(tmp_path):
+    X = np.random.default_rng(0).normal(size=(300, 2))
+    y = np.abs(X[:, 0] - 0.2) > 0.7
+    (reason,) = write_report(tmp_path / "report.html", X, y, GaussianClassifier(), random_sample=True)
+    assert reason.startswith("A plan would mislead here")
+    assert "which no number of cases can lower" not in text_of(tmp_path / "report.html")

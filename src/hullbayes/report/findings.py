@@ -71,7 +71,15 @@ class Findings:
             "table with one row per subject.",
         )
         scenario = Scenario.from_pilot(self._numeric_table(), self.y, self.model.priors, self.model.costs)
-        return plan(scenario, regret=self.regret, random_state=self.seed)
+        planned, own = plan(scenario, regret=self.regret, random_state=self.seed), self.evaluation.scores[0]
+        floor = min(planned.bayes_risk_interval or [planned.bayes_risk])
+        require(
+            own.cost.value + 3 * own.cost.se + self.regret > floor,
+            "A plan would mislead here. It takes the numeric columns to be normal in each class, and would "
+            f"put the least possible risk at {planned.bayes_risk:.2g}, but the {own.name} model already "
+            f"reaches {own.cost.value:.2g} on held-out rows.",
+        )
+        return planned
 
     def surprises(self, rows: IntArray) -> FloatArray:
         """How many standard deviations each value of these rows lies out in its class, judged out of fold."""

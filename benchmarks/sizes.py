@@ -72,6 +72,11 @@ def classifiers(X, y):
     yield "typicality", to_predict(blend.typicality, X)
 
 
+def published(X, y):
+    """Seconds for the published rule to fit + to predict as many rows, which grows as their square"""
+    yield "published", fit_and_predict(HullClassifier("published"), X, y)
+
+
 def ranges(X, y):
     """Seconds for each result about ranges, and for Shapely's areas and overlaps"""
     found = []
@@ -142,7 +147,10 @@ def usage(*command):
     return f"{cpu:.3g} ({memory:.0f})"
 
 
-PARTS = {part.__name__: part for part in (classifiers, ranges, plans, reports, fit_commands, other_commands)}
+PARTS = {
+    part.__name__: part
+    for part in (classifiers, published, ranges, plans, reports, fit_commands, other_commands)
+}
 
 
 def measure(part, cases):

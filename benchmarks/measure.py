@@ -3,22 +3,17 @@
 import time
 
 
-def seconds(work):
+def seconds(work, clock=time.process_time):
     """The CPU time of one run."""
-    start = time.process_time()
+    start = clock()
     work()
-    return time.process_time() - start
+    return clock() - start
 
 
 def best_time(work, repeats=3, clock=time.process_time):
     """The least CPU time, in seconds, over several runs after one that warms the caches."""
     work()
-    times = []
-    for _ in range(repeats):
-        start = clock()
-        work()
-        times.append(clock() - start)
-    return min(times)
+    return min(seconds(work, clock) for _ in range(repeats))
 
 
 def print_table(title, header, rows):

@@ -51,21 +51,21 @@ def explain(rule: Rule, values: FloatArray, absent: BoolArray) -> Explanation:
     predicted = decide(probabilities, rule.costs)
     runner_up = np.where(np.arange(len(rule.classes)) == predicted[:, None], -1, probabilities).argmax(axis=1)
 
-    def log_odds(rows: IntArray, hidden: BoolArray) -> FloatArray:
-        found = rule.probabilities(np.where(hidden, np.nan, values[rows]), absent | hidden)
+    def log_odds(rows: IntArray, found: FloatArray) -> FloatArray:
         contenders = np.take_along_axis(found, np.column_stack([predicted[rows], runner_up[rows]]), axis=1)
         return np.log(np.divide(*contenders.clip(_LEAST_PROBABILITY).T))
 
-    with_all, with_none = (
-        log_odds(np.arange(len(values)), np.full(len(absent), hidden)) for hidden in (False, True)
-    )
+    def log_odds_without(rows: IntArray, hidden: BoolArray) -> FloatArray:
+        return log_odds(rows, rule.probabilities(np.where(hidden, np.nan, values[rows]), absent | hidden))
+
+    every_row = np.arange(len(values))
+    with_all = log_odds(every_row, probabilities)
+    with_none = log_odds_without(every_row, np.ones_like(absent))
     evidence = np.full(values.shape, np.nan)
     for column, alone in enumerate(np.eye(len(absent), dtype=bool)):
         if (rows := np.flatnonzero(~np.isnan(values[:, column]))).size:
-            added_last, added_first = (
-                with_all[rows] - log_odds(rows, alone),
-                log_odds(rows, ~alone) - with_none[rows],
-            )
+            added_last = with_all[rows] - log_odds_without(rows, alone)
+            added_first = log_odds_without(rows, ~alone) - with_none[rows]
             evidence[rows, column] = (added_last + added_first) / 2
     nearest = rule.reference.nearest(values, rule.typicality(values, absent))
     return Explanation(

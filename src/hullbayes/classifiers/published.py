@@ -75,6 +75,9 @@ class PublishedRule(Scorer):
                 np.concatenate([rows[Hull(training.values[rows]).vertex_indices] for rows in members])
             )
         observed = ~np.isnan(training.values)
+        values = np.where(observed, training.values, 0.0)
+        for label in range(training.n_classes):  # Hulls are built as patterns are met, too late to refuse.
+            require_feasible(values[training.labels == label])
         if not (informative_gaps and training.has_gaps):
             bandwidth = None
         elif bandwidth is None:
@@ -82,9 +85,6 @@ class PublishedRule(Scorer):
             bandwidth = choose_bandwidth(
                 always_observed, _Patterns.of(observed).codes, training.labels, kernel
             )
-        values = np.where(observed, training.values, 0.0)
-        for label in range(training.n_classes):  # Hulls are built as patterns are met, too late to refuse.
-            require_feasible(values[training.labels == label])
         return cls(
             values, observed, training.labels, training.n_classes, kernel, bandwidth and float(bandwidth)
         )

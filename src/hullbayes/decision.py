@@ -1,5 +1,6 @@
 """From class densities, priors and costs to posteriors and decisions."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -12,6 +13,14 @@ from hullbayes.errors import InputError, suggestion
 
 Priors = ArrayLike | Mapping[Any, float] | None
 Costs = ArrayLike | Mapping[Any, Any] | None
+
+_POSITIVE_NAME = re.compile(
+    r"(1(\.0+)?|y)$|(true|yes|pos|positive|present|case|ill|sick|diseased?|malignant)([ _]|$)"
+)
+_NEGATIVE_NAME = re.compile(
+    r"((0|-1)(\.0+)?|n)$|(no|non|not)-"
+    r"|(false|no|non|not|none|neg|negative|absent|control|healthy|well|normal|benign)([ _]|$)"
+)
 
 
 def resolve_priors(priors: Priors, classes: Sequence[Any], counts: ArrayLike) -> FloatArray:
@@ -82,6 +91,19 @@ def resolve_costs(costs: Costs, classes: Sequence[Any]) -> FloatArray:
     if len(classes) > 1 and (resolved == resolved[:, :1]).all():
         raise InputError("These costs make every decision equally good. Give some mistake a higher cost.")
     return resolved
+
+
+def likely_positive(classes: Sequence[Any], shares: Sequence[float] | FloatArray) -> int | None:
+    """Which of two classes a test would be for: as their names say, or else the rarer. None if neither tells.
+
+    >>> likely_positive(["diabetic", "non-diabetic"], [60, 40]), likely_positive(["a", "b"], [0.7, 0.3])
+    (0, 1)
+    """
+    names = [str(label).strip().casefold() for label in classes]
+    first, second = (bool(_POSITIVE_NAME.match(name)) - bool(_NEGATIVE_NAME.match(name)) for name in names)
+    if first != second:
+        return int(first < second)
+    return None if np.isclose(*shares, rtol=1e-9, atol=0) else int(np.argmin(shares))
 
 
 def posteriors(log_densities: FloatArray, priors: FloatArray) -> FloatArray:

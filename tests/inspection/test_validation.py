@@ -131,7 +131,15 @@ def test_intervals_hold_the_truth():
 
 @pytest.mark.parametrize(
     ("classes", "counts", "positive"),
-    [(("ill", "well"), (30, 10), "ill"), (("No", "Yes"), (10, 30), "Yes"), (("a", "b"), (10, 30), "a")],
+    [
+        (("ill", "well"), (30, 10), "ill"),
+        (("No", "Yes"), (10, 30), "Yes"),
+        (("a", "b"), (10, 30), "a"),
+        (("a", "b"), (20, 20), "b"),
+        (("case", "other"), (30, 10), "case"),
+        (("diabetic", "non-diabetic"), (30, 10), "diabetic"),
+        (("north", "south"), (10, 30), "north"),
+    ],
 )
 def test_the_positive_class_is_the_affirmative_or_else_the_rarer(classes, counts, positive):
     y, risks = np.repeat(classes, counts), scored(40)[0]

@@ -11,19 +11,16 @@ from hullbayes._support.lazy import cached_property
 from hullbayes.classifiers.evaluation.sample import TAIL, UNKNOWN, Sample, share_bounds
 from hullbayes.data.labels import Label, find_class
 from hullbayes.data.spelling import Vocabulary
+from hullbayes.decision import likely_positive
 from hullbayes.errors import InputError, require, setting, suggestion
 from hullbayes.results import Interval, Score, Share, Table
 
 _THRESHOLDS = (0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
-_NEGATIVE_WORDS = frozenset(
-    {"0", "-1", "false", "no", "non", "not", "none", "neg", "negative", "absent"}
-    | {"control", "healthy", "well", "normal", "benign"}
-)
 _QUANTILES = (np.arange(200) + 0.5) / 200
 
 
 def positive_class(named: Any, classes: Sequence[Label], priors: FloatArray) -> int | None:
-    """The position of the named class. By default it is not the one called "no" or the like, or is rarer."""
+    """The position of the named class. By default it is the `likely_positive` one, or else the second."""
     names = [str(label) for label in classes]
     if named is not None:
         require(len(classes) == 2, f"{setting('positive')} needs two classes, and there are {len(classes)}.")
@@ -33,8 +30,8 @@ def positive_class(named: Any, classes: Sequence[Label], priors: FloatArray) -> 
         return position
     if len(classes) != 2:
         return None
-    first, second = (name.lower().removesuffix(".0").partition(" ")[0] in _NEGATIVE_WORDS for name in names)
-    return int(first if first != second else priors[1] <= priors[0] + 1e-12)
+    likely = likely_positive(classes, priors)
+    return 1 if likely is None else likely
 
 
 class RocCurve(NamedTuple):

@@ -47,17 +47,17 @@ def command(
     if plot:
         plots.check_plot_path(plot, inputs=[table])
     data = read_data(table, label, columns, file, numeric_only=model.numeric_only, group=group)
-    classifier, positive = (
-        model.build(data, decision),
-        positive and class_named(positive, data.classes, "--positive"),
-    )
+    classifier = model.build(data, decision)
+    positive = positive and class_named(positive, data.classes, "--positive")
     evaluation = inspection.evaluate(
         data.dataset, None, classifier, folds=n_folds, seed=model.seed, positive=positive
     )
-    parts, found = evaluation.parts(), evaluation.to_dict()
+    ranking = None
     if rank_columns:
         ranking = inspection.rank_columns(data.dataset, None, classifier, random_state=model.seed)
-        parts, found = parts + ranking.parts(), found | {"ranking": ranking.gains}
-    print_json(found) if as_json else say(*parts)
+    if as_json:
+        print_json(evaluation.to_dict() | ({"ranking": ranking.gains} if ranking else {}))
+    else:
+        say(*evaluation.parts(), *(ranking.parts() if ranking else []))
     if plot:
         draw_curves(plot, evaluation, partial(plots.plot_gaps, data.dataset))

@@ -233,3 +233,26 @@ def test_only_a_class_unlike_the_others_would_be_rejected_if_unknown():
     assert max(found.rejected_if_unknown[0], found.rejected_if_unknown[1]) < 0.15
     assert found.rejected_if_unknown[2] == 1
     assert found.confused_pair == (0, 1)
+
+
+def test_typicality_is_tested_on_the_rows_as_they_were():
+    X, y = two_classes()
+    first, second = (evaluate(X, y, GaussianClassifier(), folds=2, compare=False) for _ in range(2))
+    before = first.typicality
+    X[:5] += 100
+    np.testing.assert_array_equal(second.typicality, before)
+
+
+def test_the_scores_without_gaps_are_those_of_a_model_that_ignores_them():
+    X, y = two_classes()
+    X, y = X[::3].copy(), y[::3]
+    X[np.flatnonzero(y == y[0])[::2], 0] = np.nan
+    counted, ignored = (
+        evaluate(X, y, GaussianClassifier(informative_gaps=setting), folds="loo") for setting in (True, False)
+    )
+    assert f"Brier score {ignored.brier.value} instead of {counted.brier.value}" in counted.notes[-1]
+
+
+def test_the_curve_of_an_unknown_class_is_refused():
+    with pytest.raises(InputError, match="no class 'other'"):
+        evaluate(*two_classes(), GaussianClassifier(), folds=2, compare=False).roc_curve("other")

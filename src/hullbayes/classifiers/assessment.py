@@ -14,6 +14,8 @@ from hullbayes.results import Part, Result, Score, Share, Table, plain
 
 VERDICTS = ("typical", "unlike the predicted class", "resembles no class", "no measurements")
 TYPICAL, UNLIKE_ITS_CLASS, LIKE_NO_CLASS, UNMEASURED = range(len(VERDICTS))
+#: At the usual level, a row with at most this overall typicality resembles no class.
+REJECTED = 0.05
 
 
 def threshold_at(level: float) -> float:

@@ -4,7 +4,6 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from hullbayes._support.arrays import FloatArray
-from hullbayes.data.patterns import group_by_pattern
 
 
 def canonical_axes(
@@ -19,12 +18,3 @@ def canonical_axes(
     directions, spreads, _ = np.linalg.svd(whitened, full_matrices=False)
     kept = slice(max(len(means) - 1, 1))
     return solve_triangular(factor.T, directions[:, kept]), spreads[kept] ** 2
-
-
-def expected_offsets(offsets: FloatArray, covariance: FloatArray) -> FloatArray:
-    """The (n, d) offsets from a mean, with each gap at its best linear prediction from the row's others."""
-    offsets = offsets.copy()
-    for observed, rows in group_by_pattern(offsets == offsets):
-        slopes = np.linalg.solve(covariance[observed][:, observed], covariance[observed][:, ~observed])
-        offsets[np.ix_(rows, ~observed)] = offsets[np.ix_(rows, observed)] @ slopes
-    return offsets

@@ -10,11 +10,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from hullbayes._support.arrays import BoolArray, FloatArray
 from hullbayes.classifiers.base import Classifier
-from hullbayes.classifiers.canonical import canonical_axes, expected_offsets
+from hullbayes.classifiers.canonical import canonical_axes
 from hullbayes.classifiers.scoring import FamilyScorer, Scorer
 from hullbayes.data.schema import ColumnKeys
 from hullbayes.decision import Costs, Priors
 from hullbayes.families import Gaussian, GaussianDensities, TrainingSet
+from hullbayes.families.elliptical import Ellipsoids
 from hullbayes.missing import InformativeGaps
 
 
@@ -95,15 +96,16 @@ class GaussianClassifier(TransformerMixin, Classifier):
 
         Returns
         -------
-        (n, min(K - 1, d)) array
+        ndarray
+            The (n, min(K - 1, d)) variates.
         """
         return self.variates(self._encode(X, absent).values)
 
     def variates(self, values: FloatArray) -> FloatArray:
         """`transform` for rows that are already encoded."""
-        values = values[:, self._is_numeric]
         between = self._mean_offsets.T * self.priors_ @ self._mean_offsets
-        return expected_offsets(values - self.priors_ @ self.means_, self._pooled + between) @ self.scalings_
+        all_classes = Ellipsoids(self.priors_ @ self.means_, self._pooled + between)
+        return all_classes.conditional_means(values[:, self._is_numeric]) @ self.scalings_
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """The names of the columns that `transform` returns."""

@@ -19,7 +19,11 @@ from hullbayes.inspection.cross_validation import evaluate
 from hullbayes.inspection.values import OddValue, odd_values
 from hullbayes.results import Part, Result, Score, Table, plain
 
-_UNUSUAL, _ORDINARY, _RULED_OUT = 0.01, 0.05, 0.01
+#: A row is listed below the first typicality, and its values are examined below the second.
+_UNUSUAL, _ORDINARY = 0.01, 0.05
+#: The probability of a row's own label below which the model has placed it firmly elsewhere.
+_RULED_OUT = 0.01
+#: Besides its slips, so many of a row's values are shown, if they are so many standard deviations out.
 _MOST_VALUES, _SURPRISING = 2, 2.5
 #: A value so many standard deviations out is a slip, unless more than this share of its class has one too.
 _WILD, _RARE = 10.0, 0.02
@@ -123,8 +127,8 @@ def audit_evaluation(dataset: Dataset, evaluation: Evaluation, row_numbers: Sequ
     surprises[examined] = _held_out_surprises(dataset, evaluation.folds, examined)
     # Smaller slips can form a chain with no empty stretch, and crowd each other out of the lowest ranks.
     wild = (surprises > _WILD) & np.equal(dataset.schema.n_levels, 0)
-    share_wild = (labels == np.arange(len(dataset.classes))[:, None]) @ (wild / dataset.counts[labels, None])
-    slips |= wild & (share_wild < _RARE)[labels]
+    n_wild = np.column_stack([np.bincount(labels[rows], minlength=len(dataset.classes)) for rows in wild.T])
+    slips |= wild & (n_wild < _RARE * dataset.counts[:, None])[labels]
     # Chance alone would put a row below this in one table out of twenty.
     suspect = slips.any(axis=1) | (typicality < min(_ORDINARY / judged.sum(), _UNUSUAL))
     suspect |= (typicality < _UNUSUAL) & (evaluation.probabilities[every_row, labels] < _RULED_OUT)

@@ -1,7 +1,6 @@
 """Cross-validating a model beside its rivals."""
 
 from dataclasses import replace
-from math import ceil
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +16,6 @@ from hullbayes.data.labels import Label
 from hullbayes.decision import Costs, Priors, decide
 from hullbayes.inspection.comparison import Comparison, scores_by_pattern
 from hullbayes.inspection.held_out import Answers, Folds, PartialRule, Task, name_of
-from hullbayes.inspection.novelty import held_out_typicality, rejected_if_unknown
 from hullbayes.inspection.peers import PEERS, peer_probabilities
 
 # With more columns, nearly every row is a vertex and a hull says little.
@@ -27,10 +25,10 @@ _ENOUGH_TO_COMPARE = 10_000
 
 
 class _Fold(NamedTuple):
-    """A model's answers for one fold, its probabilities with no gap as evidence, and how it treated gaps."""
+    """A model's answers for one fold, those with no gap as evidence, and how it treated gaps."""
 
     answers: Answers
-    without_gaps: FloatArray | None = None
+    without_gaps: Answers | None = None
     gap_notes: tuple[str, ...] = ()
 
 
@@ -76,6 +74,7 @@ def evaluate(
     Returns
     -------
     Evaluation
+        The accuracy and the other figures with their intervals, and a verdict on which model did best.
     """
     task = Task.of(X, y, model, priors, costs, groups, seed)
     dataset, own = task.dataset, name_of(task.model)
@@ -84,9 +83,7 @@ def evaluate(
     n_folds, n_rows, n_classes = int(assigned.max()) + 1, len(dataset), len(dataset.classes)
     compare = folds != "loo" if compare is None else compare
     rivals = _rivals(task, seed) if compare and task.is_encoded else {}
-    n_compared = (
-        min(ceil(n_folds * _ENOUGH_TO_COMPARE / _effective_rows(task)), n_folds) if rivals else n_folds
-    )
+    n_compared = task.folds_holding(_ENOUGH_TO_COMPARE, n_folds) if rivals else n_folds
 
     jobs = [(own, fold) for fold in range(n_folds)]
     jobs += [(name, fold) for name in rivals for fold in range(n_compared)]
@@ -97,32 +94,28 @@ def evaluate(
         for name, fold in jobs
     )
     probabilities, called = np.empty((n_rows, n_classes)), np.empty(n_rows, np.int64)
-    without_gaps, gap_notes = np.empty_like(probabilities), []
     losses = {name: np.zeros((3, n_rows)) for name in [own, *rivals]}
+    losses_without_gaps, gap_notes = np.empty((3, n_rows)), []
     for (name, fold), found in zip(jobs, with_progress(results, "Cross-validating", len(jobs)), strict=True):
-        tested, answers = np.flatnonzero(assigned == fold), found.answers
-        losses[name][:, tested] = row_losses(dataset.labels[tested], answers, task.costs)
+        tested = np.flatnonzero(assigned == fold)
+        labels = dataset.labels[tested]
+        losses[name][:, tested] = row_losses(labels, found.answers, task.costs)
         if name == own:
-            probabilities[tested], called[tested] = answers
-            without_gaps[tested] = answers.probabilities if found.without_gaps is None else found.without_gaps
+            probabilities[tested], called[tested] = found.answers
+            losses_without_gaps[:, tested] = row_losses(
+                labels, found.without_gaps or found.answers, task.costs
+            )
             gap_notes.append(found.gap_notes)
 
-    sample, is_ours = (
-        Sample(dataset.labels, task.priors, dataset.subjects),
-        isinstance(task.model, Classifier),
-    )
+    sample = Sample(dataset.labels, task.priors, dataset.subjects)
     gives_probabilities = hasattr(task.model, "predict_proba")
     comparison = Comparison(sample, losses, assigned < n_compared, task.costs, gives_probabilities)
-    notes = task.notes
-    if is_ours:  # The folds may differ in detail, so the one that has most to say speaks for them.
-        notes += [*max(gap_notes, key=len), *_about_gaps(task, sample, losses[own], without_gaps)]
+    # The folds may differ in detail, so the one that has most to say about gaps speaks for them.
+    notes = [*task.notes, *max(gap_notes, key=len), *_about_gaps(sample, losses[own], losses_without_gaps)]
     if compare and not task.is_encoded:
         notes.append("It is compared with no other model, because ours cannot read this table.")
     if not gives_probabilities:
         notes.append("It gives no probabilities, so its Brier score takes each call as certain.")
-    typicality = (
-        held_out_typicality(dataset, assigned) if is_ours else np.full((n_rows, n_classes + 1), np.nan)
-    )
     return Evaluation(
         name=own,
         classes=dataset.classes,
@@ -140,9 +133,8 @@ def evaluate(
         verdict=comparison.verdict,
         patterns=scores_by_pattern(dataset, sample, losses[own]),
         folds=assigned,
-        typicality=typicality[:, :-1],
-        overall_typicality=typicality[:, -1],
-        rejected_if_unknown=rejected_if_unknown(dataset) if is_ours else {},
+        # A copy, because the values may be the caller's own array.
+        _dataset=dataset.take(np.arange(n_rows)) if isinstance(task.model, Classifier) else None,
     )
 
 
@@ -156,31 +148,23 @@ def _rivals(task: Task, seed: int) -> dict[str, Classifier | str]:
     } | {name: name for name in PEERS}
 
 
-def _effective_rows(task: Task) -> float:
-    """How many independent rows of equal weight would give the mean cost as precisely as these."""
-    dataset, weights = task.dataset, task.priors * np.ptp(task.costs, axis=1)
-    independent = dataset.counts * (dataset.n_subjects / len(dataset))
-    return float(weights.sum() ** 2 / (weights**2 / independent).sum()) if weights.any() else 1.0
-
-
 def _test_own(task: Task, tested: BoolArray) -> _Fold:
     fitted, rows = task.fit_without(tested), task.rows(tested)
     answers = task.answers(fitted, rows)
     if not isinstance(fitted, PartialRule):
         return _Fold(answers)
-    rule, no_evidence = fitted.rule, replace(rows, absent=np.ones_like(rows.absent))
-    without_gaps = None if rows.measured.all() else fitted.probabilities(no_evidence)
+    rule, without_gaps = fitted.rule, None
+    if not task.dataset.rows.measured.all():  # Then even having no gap may be evidence.
+        without_gaps = task.answers(fitted, replace(rows, absent=np.ones_like(rows.absent)))
     return _Fold(answers, without_gaps, tuple(rule.scorer.gap_notes(rule.schema.names, rule.classes)))
 
 
-def _about_gaps(task: Task, sample: Sample, losses: FloatArray, without_gaps: FloatArray) -> list[str]:
+def _about_gaps(sample: Sample, losses: FloatArray, without_gaps: FloatArray) -> list[str]:
     """A sentence on what the pattern of gaps was worth on held-out rows, if it counted."""
-    others = row_losses(sample.labels, (without_gaps, decide(without_gaps, task.costs)), task.costs)
-    if np.allclose(others, losses):
+    if np.allclose(losses, without_gaps):
         return []
-    (error, _, brier), (other_error, _, other_brier) = (
-        [sample.mean(row).value for row in kinds] for kinds in (losses, others)
-    )
+    error, _, brier = (sample.mean(kind).value for kind in losses)
+    other_error, _, other_brier = (sample.mean(kind).value for kind in without_gaps)
     return [
         f"Where the gaps lie counted as evidence. Without it, the error would be {other_error} instead "
         f"of {error}, and the Brier score {other_brier} instead of {brier}."

@@ -1,6 +1,7 @@
 """Fitting a model, ours or another library's, without some rows, so that it can be tested on them."""
 
 from dataclasses import dataclass
+from math import ceil
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -120,6 +121,13 @@ class Task:
             f"Ask for 2 to {n_subjects}, or for 'loo'.",
         )
         return dataset.folds(int(folds), random_state)
+
+    def folds_holding(self, n_rows: int, n_folds: int) -> int:
+        """How many of the folds give the mean cost as precisely as that many independent, equal rows."""
+        dataset, weights = self.dataset, self.priors * np.ptp(self.costs, axis=1)
+        independent = dataset.counts * (dataset.n_subjects / len(dataset))
+        n_effective = weights.sum() ** 2 / (weights**2 / independent).sum() if weights.any() else 1.0
+        return min(ceil(n_folds * n_rows / n_effective), n_folds)
 
     def fit_without(self, tested: BoolArray) -> Any:
         """The model fitted to the other rows: a `PartialRule` if it is ours."""

@@ -12,7 +12,6 @@ from hullbayes._support.progress import with_progress
 from hullbayes._support.seeds import private_rng, sample_by_class
 from hullbayes.classifiers.evaluation.performance import brier_scores
 from hullbayes.classifiers.evaluation.sample import Sample
-from hullbayes.data.rows import Rows
 from hullbayes.errors import require
 from hullbayes.inspection.held_out import Folds, PartialRule, Task
 from hullbayes.results import Estimate, Part, Result, Table, plain
@@ -71,6 +70,7 @@ def rank_columns(
     Returns
     -------
     ColumnRanking
+        Each column's gain with its standard error, the most useful first.
     """
     task = Task.of(X, y, model, None, None, groups, random_state)
     dataset, assigned = task.dataset, task.deal(folds, random_state)
@@ -79,24 +79,24 @@ def rank_columns(
     require(
         task.is_encoded or isinstance(frame, nw.DataFrame), "Ranking needs a data frame or a dense array."
     )
+    eligible = np.flatnonzero(assigned < task.folds_holding(_MOST_ROWS_TESTED, int(assigned.max()) + 1))
     tested = np.zeros(len(dataset), bool)
-    tested[sample_by_class(np.arange(len(dataset)), dataset.labels, _MOST_ROWS_TESTED)] = True
+    tested[sample_by_class(eligible, dataset.labels, _MOST_ROWS_TESTED)] = True
 
     single = np.eye(len(names), dtype=bool)
     hidden = np.vstack([np.zeros(len(names), bool), np.ones(len(names), bool), single, ~single])
-    losses = np.zeros((len(hidden), len(dataset)))
+    losses = np.zeros((len(hidden), tested.sum()))
     for fold in with_progress(np.unique(assigned[tested]), "Ranking columns"):
         fitted, inside = task.fit_without(assigned == fold), tested & (assigned == fold)
         donors = private_rng(random_state, fold).choice(np.flatnonzero(assigned != fold), inside.sum())
         for loss, rows in zip(losses, _hiding(task, fitted, inside, donors, hidden), strict=True):
-            loss[inside] = brier_scores(dataset.labels[inside], task.answers(fitted, rows).probabilities)
+            probabilities = task.answers(fitted, rows).probabilities
+            loss[inside[tested]] = brier_scores(dataset.labels[inside], probabilities)
 
     kept = dataset.take(tested)
-    sample, (with_all, with_none), others = (
-        Sample(kept.labels, task.priors, kept.subjects),
-        *np.split(losses[:, tested], [2]),
-    )
-    last, alone = others[: len(names)] - with_all, with_none - others[len(names) :]
+    sample = Sample(kept.labels, task.priors, kept.subjects)
+    with_all, with_none, without_each, with_only_each = np.split(losses, [1, 2, 2 + len(names)])
+    last, alone = without_each - with_all, with_none - with_only_each
     gains = [
         ColumnGain(name, *map(sample.mean, ((first + final) / 2, first, final)))
         for name, first, final in zip(names, alone, last, strict=True)
@@ -106,7 +106,7 @@ def rank_columns(
 
 def _hiding(task: Task, fitted: Any, inside: BoolArray, donors: IntArray, masks: BoolArray) -> Iterator[Any]:
     """The rows with each set of columns hidden: as gaps, or else replaced by the donor rows' values."""
-    rows: Rows | Any = task.rows(inside)
+    rows = task.rows(inside)
     table = nw.from_native(task.table, eager_only=True, pass_through=True)
     for hidden in masks:
         if isinstance(fitted, PartialRule):

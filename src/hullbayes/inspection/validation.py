@@ -6,11 +6,11 @@ import numpy as np
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
-from hullbayes._support.arrays import FloatArray, IntArray
+from hullbayes._support.arrays import BoolArray, FloatArray, IntArray
 from hullbayes._support.phrases import counted, listed
 from hullbayes.classifiers import Classifier, Performance
+from hullbayes.classifiers.assessment import REJECTED
 from hullbayes.classifiers.evaluation.diagnosis import positive_class
-from hullbayes.classifiers.evaluation.results import REJECTED
 from hullbayes.classifiers.rule import Rule
 from hullbayes.data.labels import Label, class_codes, encode_complete
 from hullbayes.data.rows import Rows
@@ -91,7 +91,7 @@ def validate(
         notes.append(f"The table has no row of {_some(lacking)}, so the figures say nothing of such rows.")
     is_ours = isinstance(last, Classifier)
     if priors is not None:
-        shares = resolve_priors(_by_class(priors, classes), classes, counts + 1e-9)
+        shares = resolve_priors(priors, classes, counts + 1e-9)
         if is_ours and not np.allclose(shares, last.priors_, atol=0.01):
             notes.append(
                 "The model was fitted for other priors than these, and its probabilities and calls are "
@@ -115,16 +115,6 @@ def validate(
     )
 
 
-def _by_class(priors: Any, classes: tuple[Label, ...]) -> Any:
-    """A model fitted by the command knows the class 1 as "1"."""
-    if not hasattr(priors, "items"):
-        return priors
-    codes = class_codes(list(priors.keys()), classes)
-    return {
-        classes[at] if at >= 0 else key: share for at, (key, share) in zip(codes, priors.items(), strict=True)
-    }
-
-
 def _match_labels(y: Any, classes: tuple[Label, ...]) -> tuple[IntArray, list[Label]]:
     """Each label's position among the classes, in any case, or -1; and the labels that have none."""
     distinct, codes = encode_complete(y, "label")
@@ -135,7 +125,7 @@ def _match_labels(y: Any, classes: tuple[Label, ...]) -> tuple[IntArray, list[La
     return positions[codes], [label for label, at in zip(distinct, positions, strict=True) if at < 0]
 
 
-def _about_rows(rule: Rule, rows: Rows, known: Any) -> list[str]:
+def _about_rows(rule: Rule, rows: Rows, known: BoolArray) -> list[str]:
     """Sentences on rows that are unlike those of training, or too like them."""
     rejected = rule.overall_typicality(rows) <= REJECTED
     notes = [

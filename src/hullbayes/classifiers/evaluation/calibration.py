@@ -14,20 +14,15 @@ _MOST_STEPS, _TOLERANCE = 50, 1e-7
 
 def calibration_intercept(sample: Sample, risks: FloatArray, is_case: BoolArray) -> Interval:
     """The shift in the log-odds that makes the mean risk equal the prevalence; 0 is perfect."""
-    log_odds, prevalence = (
-        logit(risks.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)),
-        sample.weights @ is_case,
-    )
+    log_odds = logit(risks.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY))
+    prevalence = sample.weights @ is_case
     if not _TOLERANCE < prevalence < 1 - _TOLERANCE or log_odds[is_case].min() > log_odds[~is_case].max():
         return UNKNOWN
     shift = brentq(lambda trial: sample.weights @ expit(log_odds + trial) - prevalence, -100, 100)
     fitted = expit(log_odds + shift)
     influence = sample.by_subject(sample.weights * (is_case - fitted))
-    margin = (
-        Z
-        * np.sqrt(influence @ influence * sample.widening("calibration"))
-        / (sample.weights @ (fitted * (1 - fitted)))
-    )
+    information = sample.weights @ (fitted * (1 - fitted))
+    margin = Z * np.sqrt(influence @ influence * sample.widening("calibration")) / information
     return Interval(Score(shift), float(shift - margin), float(shift + margin))
 
 

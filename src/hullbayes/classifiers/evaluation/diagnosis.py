@@ -8,26 +8,29 @@ import numpy as np
 
 from hullbayes._support.arrays import BoolArray, FloatArray
 from hullbayes._support.lazy import cached_property
-from hullbayes.classifiers.evaluation.sample import TAIL, UNKNOWN, Sample, share_bounds
+from hullbayes.classifiers.evaluation.sample import Sample
 from hullbayes.data.labels import Label, find_class
 from hullbayes.data.spelling import Vocabulary
 from hullbayes.decision import likely_positive
 from hullbayes.errors import InputError, require, setting, suggestion
-from hullbayes.results import Interval, Score, Share, Table
+from hullbayes.results import Score, Share, Table
 
 _THRESHOLDS = (0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
-_QUANTILES = (np.arange(200) + 0.5) / 200
+
+
+def class_position(named: Any, classes: Sequence[Label]) -> int:
+    """Where the named class is among the classes, in any case."""
+    names, position = [str(label) for label in classes], find_class(named, classes)
+    if position is None and (position := Vocabulary(names).find(str(named))) is None:
+        raise InputError(f"There is no class {named!r}. {suggestion(named, names)}")
+    return position
 
 
 def positive_class(named: Any, classes: Sequence[Label], priors: FloatArray) -> int | None:
     """The position of the named class. By default it is the `likely_positive` one, or else the second."""
-    names = [str(label) for label in classes]
     if named is not None:
         require(len(classes) == 2, f"{setting('positive')} needs two classes, and there are {len(classes)}.")
-        position = find_class(named, classes)
-        if position is None and (position := Vocabulary(names).find(str(named))) is None:
-            raise InputError(f"There is no class {named!r}. {suggestion(named, names)}")
-        return position
+        return class_position(named, classes)
     if len(classes) != 2:
         return None
     likely = likely_positive(classes, priors)
@@ -58,32 +61,6 @@ class Diagnosis:
     is_case: BoolArray
     risks: FloatArray
 
-    @property
-    def prevalence(self) -> Share:
-        return Share(self.sample.weights @ self.is_case)
-
-    def rates(self, flagged: BoolArray) -> tuple[Interval, Interval]:
-        """The sensitivity and the specificity of these calls."""
-        return self.sample.share(flagged, self.is_case), self.sample.share(~flagged, ~self.is_case)
-
-    def predictive_value(self, called: BoolArray, truth: BoolArray) -> Interval:
-        """How often rows that are `called` something have it for their `truth`, at the prevalence."""
-        sample = self.sample
-        if truth.all() or not truth.any() or not called.any():
-            return UNKNOWN
-        direct = sample.share(truth, called)
-        if not sample.is_weighted:
-            return direct
-        # Meld the two rates' exact intervals (Fay, Proschan and Brittain), which copes with a rate of 0.
-        share = sample.weights @ truth
-        right, wrong = (share_bounds(*sample.trials(called, side), _QUANTILES) for side in (truth, ~truth))
-        ends = []
-        for own, other, level in (right[0], wrong[1], TAIL), (right[1], wrong[0], 1 - TAIL):
-            ends.append(
-                np.quantile(share * own / (share * own + (1 - share) * other[:, None] + 1e-300), level)
-            )
-        return Interval(direct.value, *map(float, ends))
-
     @cached_property
     def roc_curve(self) -> RocCurve:
         levels, ranks = np.unique(-self.risks, return_inverse=True)
@@ -94,15 +71,17 @@ class Diagnosis:
     def decision_curve(self, thresholds: FloatArray) -> DecisionCurve:
         false, true, levels = self.roc_curve
         places = (-levels).searchsorted(-thresholds, side="right") - 1
-        cases, harm = self.prevalence, (1 - self.prevalence) * thresholds / (1 - thresholds)
-        return DecisionCurve(thresholds, cases * true[places] - harm * false[places], cases - harm)
+        prevalence = self.sample.weights @ self.is_case
+        harm = (1 - prevalence) * thresholds / (1 - thresholds)
+        return DecisionCurve(thresholds, prevalence * true[places] - harm * false[places], prevalence - harm)
 
     def threshold_table(self, name: Label) -> Table:
         benefits, rows = self.decision_curve(np.array(_THRESHOLDS)).model, []
         for threshold, benefit in zip(_THRESHOLDS, benefits, strict=True):
             flagged = self.risks >= threshold
             sides = (flagged, self.is_case), (~flagged, ~self.is_case)
+            rates = [self.sample.share(called, truth) for called, truth in sides]
             values = [Share(self.sample.trials(truth, called)[0]) for called, truth in sides]
-            rows.append([threshold, *self.rates(flagged), *values, Score(benefit)])
+            rows.append([threshold, *rates, *values, Score(benefit)])
         header = ["threshold", "sensitivity", "specificity", "PPV", "NPV", "net benefit"]
         return Table(f"Calling “{name}” when its probability is at least the threshold", header, rows)

@@ -9,7 +9,7 @@ from hullbayes._support.arrays import FloatArray, IntArray
 from hullbayes._support.lazy import cached_property
 from hullbayes._support.phrases import counted
 from hullbayes.classifiers.evaluation.calibration import calibration_intercept, calibration_slope
-from hullbayes.classifiers.evaluation.diagnosis import DecisionCurve, Diagnosis, RocCurve
+from hullbayes.classifiers.evaluation.diagnosis import DecisionCurve, Diagnosis, RocCurve, class_position
 from hullbayes.classifiers.evaluation.sample import UNKNOWN, Sample
 from hullbayes.data.labels import Label
 from hullbayes.errors import require
@@ -41,9 +41,17 @@ def brier_scores(labels: IntArray, probabilities: FloatArray) -> FloatArray:
 class Performance(Result):
     """A model's answers for rows that it had not seen, and the figures that follow from them.
 
-    Each figure has a `value` and a 95% interval from `low` to `high`. Rows are weighted to match
-    `priors`, and those of one subject count as one. `labels` and `predicted` (n,) hold positions in
-    `classes`. Sensitivity and its kin need two classes, and are those of the `positive` one.
+    Each figure has a `value` and a 95% interval from `low` to `high`. Rows are weighted to match the priors,
+    and those of one subject count as one. Sensitivity and its kin need two classes.
+
+    Attributes
+    ----------
+    classes, priors, costs
+        The K classes, with the shares and the costs under which the model was judged.
+    labels, predicted
+        The (n,) true and called classes, as positions in `classes`.
+    probabilities
+        The (n, K) probabilities that the model gave.
     """
 
     name: str
@@ -67,7 +75,7 @@ class Performance(Result):
     def has_costs(self) -> bool:
         return bool((self.costs != 1 - np.eye(len(self.classes))).any())
 
-    @property
+    @cached_property
     def accuracy(self) -> Interval:
         """The share of rows that are called correctly."""
         return self.sample.share(self.predicted == self.labels)
@@ -101,9 +109,8 @@ class Performance(Result):
     @cached_property
     def precision(self) -> dict[Label, Interval]:
         """The share of the calls of each class that are correct."""
-        diagnosis = self._diagnosis_of(0)
         return {
-            name: diagnosis.predictive_value(self.predicted == at, self.labels == at)
+            name: self.sample.predictive_value(self.predicted == at, self.labels == at)
             for at, name in enumerate(self.classes)
         }
 
@@ -165,11 +172,29 @@ class Performance(Result):
         return (self.classes[first], self.classes[second]) if swaps.any() else None
 
     def roc_curve(self, label: Label | None = None) -> RocCurve:
-        """The ROC curve of one class against the rest; by default, of the positive one."""
-        return self._diagnosis_of(self._positive if label is None else self.classes.index(label)).roc_curve
+        """The ROC curve of one class against the rest.
+
+        Parameters
+        ----------
+        label
+            The class; by default, the positive one.
+
+        Returns
+        -------
+        RocCurve
+            The arrays `false_positive_rate`, `sensitivity` and `thresholds`.
+        """
+        position = self._positive if label is None else class_position(label, self.classes)
+        return self._diagnosis_of(position).roc_curve
 
     def decision_curve(self) -> DecisionCurve:
-        """The net benefit of acting on the positive class, at thresholds from 0.01 to 0.99."""
+        """The net benefit of acting on the positive class, at thresholds from 0.01 to 0.99.
+
+        Returns
+        -------
+        DecisionCurve
+            The `thresholds`, and the net benefit at each of following the `model` and of acting on `all`.
+        """
         return self._diagnosis_of(self._positive).decision_curve(np.arange(1, 100) / 100)
 
     def thresholds(self) -> Table:
@@ -293,7 +318,7 @@ class Performance(Result):
         require(self.positive_position is not None, f"This needs two classes, not {len(self.classes)}.")
         return self.positive_position or 0
 
-    @property
+    @cached_property
     def _is_graded(self) -> bool:
         """Whether the model gave probabilities, and not just calls."""
         return bool((self.probabilities % 1).any() or (self.predicted == self.labels).all())

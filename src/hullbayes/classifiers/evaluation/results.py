@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from hullbayes._support.arrays import FloatArray, IntArray
+from hullbayes._support.lazy import cached_property
 from hullbayes._support.phrases import listed
+from hullbayes.classifiers.assessment import REJECTED
+from hullbayes.classifiers.evaluation import novelty
 from hullbayes.classifiers.evaluation.performance import Performance
+from hullbayes.data.dataset import Dataset
 from hullbayes.data.labels import Label
 from hullbayes.results import Estimate, Part, Score, Share, Table, plain
-
-#: A row with at most this overall typicality resembles no class.
-REJECTED = 0.05
 
 
 @dataclass(frozen=True)
@@ -44,12 +45,19 @@ class PatternScores:
 class Evaluation(Performance):
     """What cross-validation found, with every figure of a `Performance`.
 
-    `scores` starts with the model that was asked about, and rests on the first `compared_folds`. The other
-    results describe that model, on every row.
-    `labels`, `predicted` and `folds` (n,) hold positions; `probabilities` and `typicality` (n, K) come
-    from the fit without each row's fold. `confusion[i, j]` counts true class i called class j.
-    `rejected_if_unknown` is the share of each class's rows that would resemble no class, had that class
-    been left out of training. A model from another library has no typicality, and so none of that.
+    Attributes
+    ----------
+    scores
+        Each model's `error`, `cost` and `brier` score, starting with the model that was asked about.
+        Everything else describes that model alone, on every row.
+    compared_folds
+        How many of the folds the `scores` rest on.
+    verdict
+        Which model did best, in words.
+    patterns
+        The error and the Brier score under each of the commonest patterns of gaps.
+    folds
+        Each row's fold. Its probabilities and its typicality come from the fit without that fold.
     """
 
     scores: tuple[Scores, ...]
@@ -57,9 +65,29 @@ class Evaluation(Performance):
     verdict: str
     patterns: tuple[PatternScores, ...]
     folds: IntArray
-    typicality: FloatArray
-    overall_typicality: FloatArray
-    rejected_if_unknown: dict[Label, Share]
+    # Typicality can cost more than the folds did, so the rows are kept to test it only on request.
+    _dataset: Dataset | None
+
+    @property
+    def typicality(self) -> FloatArray:
+        """The (n, K) held-out p-values for each class. They are NaN for a model from another library."""
+        return self._p_values[:, :-1]
+
+    @property
+    def overall_typicality(self) -> FloatArray:
+        """The (n,) held-out p-values for belonging to some class."""
+        return self._p_values[:, -1]
+
+    @cached_property
+    def rejected_if_unknown(self) -> dict[Label, Share]:
+        """The share of each class's rows that would resemble no class, had training lacked that class."""
+        return novelty.rejected_if_unknown(self._dataset) if self._dataset else {}
+
+    @cached_property
+    def _p_values(self) -> FloatArray:
+        if self._dataset is None:
+            return np.full((len(self.labels), len(self.classes) + 1), np.nan)
+        return novelty.held_out_typicality(self._dataset, self.folds)
 
     def tables(self) -> list[Table]:
         """The scores, the confusion table and the results by pattern. `parts` has the other tables too."""

@@ -14,6 +14,7 @@ TAIL = 0.025
 Z = float(ndtri(1 - TAIL))
 UNKNOWN = Interval(np.nan, np.nan, np.nan)
 _EVERY_ROW = slice(None)
+_QUANTILES = (np.arange(200) + 0.5) / 200
 # Cross-validated rows are not independent, because each helped to fit the others' model. These factors on
 # the variance restore the coverage in benchmarks/inspection.py.
 _WIDENING = {"share": 1.25, "area": 1.5, "calibration": 2.5}
@@ -57,10 +58,8 @@ class Sample:
         """The sum of each subject's terms, given those of these rows."""
         if self.subjects is None:
             return terms
-        distinct, subjects = np.unique(self.subjects[rows], return_inverse=True)
-        sums = np.zeros((len(distinct), *terms.shape[1:]))
-        np.add.at(sums, subjects, terms)
-        return sums
+        subjects = self.subjects[rows]
+        return np.bincount(subjects, terms)[np.bincount(subjects) > 0]
 
     def mean(self, losses: FloatArray, rows: Any = _EVERY_ROW) -> Estimate:
         """The mean loss of these rows, given every row's."""
@@ -76,8 +75,8 @@ class Sample:
         if not len(hits):
             return np.nan, 0.0
         weights = weights / weights.sum()
-        share, totals = 1.0 if hits.all() else min(float(weights @ hits), 1.0), self.by_subject(weights, rows)
-        influence = self.by_subject(weights * (hits - share), rows)
+        share = 1.0 if hits.all() else min(float(weights @ hits), 1.0)
+        totals, influence = self.by_subject(weights, rows), self.by_subject(weights * (hits - share), rows)
         n_subjects = 1 / float(totals @ totals)
         if len(totals) == 1 or influence @ influence < 1e-20:
             return share, n_subjects / self.widening("share")
@@ -91,6 +90,22 @@ class Sample:
         """The share of hits in these rows, with Clopper and Pearson's interval."""
         share, n_trials = self.trials(hits, rows)
         return Interval(Share(share), *map(float, share_bounds(share, n_trials))) if n_trials else UNKNOWN
+
+    def predictive_value(self, called: BoolArray, truth: BoolArray) -> Interval:
+        """How often the rows that are `called` something have it for their `truth`, at the priors."""
+        if truth.all() or not truth.any() or not called.any():
+            return UNKNOWN
+        direct = self.share(truth, called)
+        if not self.is_weighted:
+            return direct
+        # Meld the two rates' exact intervals (Fay, Proschan and Brittain), which copes with a rate of 0.
+        prevalence = self.weights @ truth
+        right, wrong = (share_bounds(*self.trials(called, side), _QUANTILES) for side in (truth, ~truth))
+        ends = []
+        for true_rates, false_rates, level in (right[0], wrong[1], TAIL), (right[1], wrong[0], 1 - TAIL):
+            hits, false_alarms = prevalence * true_rates, (1 - prevalence) * false_rates[:, None]
+            ends.append(float(np.quantile(hits / (hits + false_alarms + 1e-300), level)))
+        return Interval(direct.value, *ends)
 
     def auc(self, scores: FloatArray, chosen: IntArray) -> Interval:
         """The mean area under the ROC curve of each chosen class against the rest. Ties count as half.

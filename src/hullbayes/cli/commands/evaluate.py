@@ -54,7 +54,9 @@ def command(
     )
     ranking = None
     if rank_columns:
-        ranking = inspection.rank_columns(data.dataset, None, classifier, random_state=model.seed)
+        ranking = inspection.rank_columns(
+            data.dataset, None, classifier, folds=n_folds, random_state=model.seed
+        )
     if as_json:
         print_json(evaluation.to_dict() | ({"ranking": ranking.gains} if ranking else {}))
     else:

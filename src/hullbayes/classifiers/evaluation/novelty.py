@@ -5,7 +5,7 @@ import numpy as np
 from hullbayes._support.arrays import FloatArray, IntArray
 from hullbayes._support.progress import with_progress
 from hullbayes._support.seeds import sample_by_class
-from hullbayes.classifiers.evaluation.results import REJECTED
+from hullbayes.classifiers.assessment import REJECTED
 from hullbayes.classifiers.typicality import Typicality
 from hullbayes.data.dataset import Dataset
 from hullbayes.data.labels import Label

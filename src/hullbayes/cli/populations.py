@@ -15,9 +15,6 @@ if TYPE_CHECKING:
     from hullbayes.io.labelled import LabelledData
     from hullbayes.planning import Scenario
 
-_POSITIVE_WORDS = "1 true yes y positive pos case ill sick disease diseased malignant"
-_NEGATIVE_WORDS = "0 -1 false no n negative neg control well healthy normal benign"
-
 
 @dataclass(frozen=True)
 class Population:
@@ -142,26 +139,15 @@ def _priors(
         )
     if population.positive is not None:
         return {class_named(population.positive, classes, "--positive"): prevalence}
-    positive = _positive_class(classes, counts) if counts else classes[0]
-    if counts:
-        tell(f"Taking {prevalence:g} as the prevalence of {positive!r}. Name another class with --positive.")
-    return {positive: prevalence}
+    if not counts:
+        return {classes[0]: prevalence}
+    from hullbayes.decision import likely_positive
 
-
-def _positive_class(classes: Sequence[str], counts: Counter[str]) -> str:
-    """The class whose name marks it as the positive one, or else the rarer one."""
-    from hullbayes.data.spelling import loose
-
-    # Where both names are in a list, as with -1 and 0, they cancel and the counts decide.
-    first, second = (
-        (loose(name) in _POSITIVE_WORDS.split()) - (loose(name) in _NEGATIVE_WORDS.split())
-        for name in classes
-    )
-    if first != second:
-        return classes[first < second]
-    if counts[classes[0]] == counts[classes[1]]:
+    if (position := likely_positive(classes, [counts[name] for name in classes])) is None:
         raise InputError(
             f"Is --prevalence that of {classes[0]!r} or of {classes[1]!r}? The pilot has as many of each. "
             "Say which with --positive."
         )
-    return min(classes, key=counts.__getitem__)
+    positive = classes[position]
+    tell(f"Taking {prevalence:g} as the prevalence of {positive!r}. Name another class with --positive.")
+    return {positive: prevalence}

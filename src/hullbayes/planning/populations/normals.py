@@ -62,7 +62,6 @@ class Normals:
         self, thresholds: FloatArray, truth: "Normals", quantity: int, tolerance: float
     ) -> FloatArray:
         """A quantity from `quadrics` for each rule's log-ratio under each true class: (rules, 2)."""
-        from hullbayes._support.compiled import kernel_input
         from hullbayes.planning.populations.quadrics import integrate_quadrics
 
         constants, linears, precisions = self.polynomials()
@@ -73,9 +72,5 @@ class Normals:
         at_centres = constant[:, None] + ((linear[:, None] + curved) * centres).sum(axis=-1)
         squares, axes = np.linalg.eigh(factors.mT @ square[:, None] @ factors)
         slopes = ((linear[:, None] + 2 * curved)[..., None, :] @ factors @ axes)[..., 0, :]
-        slopes, squares = (
-            kernel_input(part.reshape(at_centres.size, -1)) for part in np.broadcast_arrays(slopes, squares)
-        )
-        return integrate_quadrics(
-            kernel_input(at_centres.ravel()), slopes, squares, quantity, tolerance
-        ).reshape(-1, 2)
+        slopes, squares = (part.reshape(at_centres.size, -1) for part in np.broadcast_arrays(slopes, squares))
+        return integrate_quadrics(at_centres.ravel(), slopes, squares, quantity, tolerance).reshape(-1, 2)

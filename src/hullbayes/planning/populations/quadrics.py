@@ -7,7 +7,7 @@ cumulant function. The contour crosses the real axis at the saddle point and ben
 import numpy as np
 
 from hullbayes._support.arrays import FloatArray
-from hullbayes._support.compiled import kernel
+from hullbayes._support.compiled import kernel, kernel_input
 
 #: What to integrate: P(g > 0), the density of g at 0, or that density times E[(|z|^4 + p)/2 | g = 0].
 UPPER_TAIL, DENSITY, LEVERAGE = 0, 1, 2
@@ -16,12 +16,24 @@ _BEND = 0.4
 _FIRST_STEP = 0.5
 
 
-@kernel
 def integrate_quadrics(
     constants: FloatArray, linears: FloatArray, squares: FloatArray, quantity: int, tolerance: float
 ) -> FloatArray:
     """One integral for each row of coefficients, to about the relative `tolerance`."""
     results = np.empty(len(constants))
+    _integrate(*map(kernel_input, (constants, linears, squares)), quantity, tolerance, results)
+    return results
+
+
+@kernel
+def _integrate(
+    constants: FloatArray,
+    linears: FloatArray,
+    squares: FloatArray,
+    quantity: int,
+    tolerance: float,
+    results: FloatArray,
+) -> None:
     for row in range(len(constants)):
         constant, linear, square = constants[row], linears[row], squares[row]
         mean = constant
@@ -65,7 +77,6 @@ def integrate_quadrics(
             if change <= tolerance**0.6 * abs(total) * step:
                 break
         results[row] += total * step / np.pi
-    return results
 
 
 @kernel

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from hullbayes.missing import KERNELS, choose_bandwidth, kernel_regression
+from hullbayes.missing import KERNELS, choose_bandwidth, kernel_regression, regression
 from hullbayes.missing.regression import leave_one_out_errors
 
 
@@ -60,3 +60,16 @@ def test_the_regression_matches_a_direct_sum(kernel, d, bandwidth):
 def test_one_outcome_alone_is_certain(outcome):
     points = np.linspace(0, 1, 500)[:, None]
     assert (kernel_regression(points, points, np.full(500, outcome), "gaussian", 1.0) == outcome).all()
+
+
+@pytest.mark.parametrize(("d", "bandwidth"), [(2, 1.0), (3, 4.0), (4, 30.0)])
+def test_the_fast_transform_matches_a_direct_sum(d, bandwidth, monkeypatch):
+    rng = np.random.default_rng(d)
+    points, queries = 1e4 + rng.standard_t(4, size=(6000, d)), 1e4 + rng.standard_t(4, size=(6000, d))
+    outcomes, asked, weigh = points[:, 0] + rng.normal(size=6000) > 1e4 + 2, [], regression._weigh
+    monkeypatch.setattr(regression, "_weigh", lambda *a: asked.append(len(a[0]) * len(a[1])) or weigh(*a))
+    found = kernel_regression(queries, points, outcomes, "gaussian", bandwidth)
+    assert sum(asked) < 0.1 * 6000**2
+    squared = cdist(queries[:300] / bandwidth, points / bandwidth, "sqeuclidean")
+    weights = np.exp((squared.min(axis=1, keepdims=True) - squared) / 2)
+    np.testing.assert_allclose(found[:300], weights @ outcomes / weights.sum(axis=1), rtol=1e-9)

@@ -137,15 +137,16 @@ class PublishedRule(Scorer):
         probabilities: FloatArray,
     ) -> IntArray:
         """Answer the rows that are in one hull at most, without building any, and return the others."""
-        members = {label: found for label, found in self._members(key)[0].items() if priors[label] > 0}
-        if not members:
-            return rows[:0]
-        labels, mask = np.array(list(members)), key[:-1]
+        members, sizes, _ = self._members(key)
+        if not priors.all():
+            members, sizes = members[priors[self.labels[members]] > 0], sizes * (priors > 0)
+        labels, mask = sizes.nonzero()[0], key[:-1]
         if len(labels) == 1:
-            probabilities[rows] = np.arange(self.n_classes) == labels
+            probabilities[rows] = sizes > 0
+        if len(labels) <= 1:
             return rows[:0]
-        point_sets = [self.values.take(found, 0).compress(mask, 1) for found in members.values()]
-        nearest = plainly_nearest(point_sets, values[rows].compress(mask, 1), priors[labels])
+        points = self.values.take(members, 0).compress(mask, 1)
+        nearest = plainly_nearest(points, sizes[labels], values[rows].compress(mask, 1), priors[labels])
         is_plain = nearest >= 0
         probabilities[rows[is_plain]] = np.arange(self.n_classes) == labels[nearest[is_plain], None]
         return rows[~is_plain]
@@ -159,10 +160,8 @@ class PublishedRule(Scorer):
         n_inside, shares = inside.sum(axis=1), inside.astype(np.float64)
 
         if (outside := np.flatnonzero(n_inside == 0)).size:
-            distances = [
-                priors[label] * hull.distance(points[outside]) for label, hull in regions.hulls.items()
-            ]
-            shares[outside, np.argmin(distances, axis=0)] = 1.0
+            hulls, weights = list(regions.hulls.values()), priors[list(regions.hulls)]
+            shares[outside, _nearest(hulls, points[outside], weights)] = 1.0
 
         if (contested := np.flatnonzero(n_inside > 1)).size:
             scores = np.full((len(contested), len(regions.hulls)), -np.inf)
@@ -210,8 +209,8 @@ class PublishedRule(Scorer):
         """For each column, one bit for each row that observes it."""
         return np.packbits(self.observed.T.copy(), axis=1)
 
-    def _members(self, key: BoolArray) -> tuple[dict[int, IntArray], bool]:
-        """The rows of each class's hull for a pattern, and whether they are the pattern's own.
+    def _members(self, key: BoolArray) -> tuple[IntArray, IntArray, bool]:
+        """The rows of a pattern's hulls by class, how many each class has, and whether they are its own.
 
         `key` is the pattern's mask, then whether gaps count as evidence.
         """
@@ -221,13 +220,26 @@ class PublishedRule(Scorer):
         if rows is None:
             rows = np.unpackbits(np.bitwise_and.reduce(self._observed_bits[mask])).view(bool).nonzero()[0]
         labels = self.labels[rows]
-        return {label: rows[labels == label] for label in sorted(set(labels.tolist()))}, own
+        return rows[labels.argsort(kind="stable")], np.bincount(labels, minlength=self.n_classes), own
 
     def _find_regions(self, key: BoolArray) -> _Regions:
-        members, own = self._members(key)
-        return _Regions(
-            {label: Hull(self.values[np.ix_(rows, key[:-1])]) for label, rows in members.items()}, own
-        )
+        rows, sizes, own = self._members(key)
+        point_sets = np.split(self.values[np.ix_(rows, key[:-1])], sizes.cumsum()[:-1])
+        return _Regions({label: Hull(points) for label, points in enumerate(point_sets) if len(points)}, own)
+
+
+def _nearest(hulls: list[Hull], points: FloatArray, weights: FloatArray) -> IntArray:
+    """For points outside all the hulls, the first hull with the least weight times distance."""
+    if len(hulls) == 1:
+        return np.zeros(len(points), np.int64)
+    nearest = np.full(len(points), -1)
+    if points.shape[1] > 2:  # In the plane, distances are too cheap to be worth bounding.
+        vertices = [hull.vertices for hull in hulls]
+        nearest = plainly_nearest(np.concatenate(vertices), np.array([*map(len, vertices)]), points, weights)
+    if (close := np.flatnonzero(nearest < 0)).size:
+        distances = np.column_stack([hull.distance(points[close]) for hull in hulls])
+        nearest[close] = (distances * weights).argmin(axis=1)
+    return nearest
 
 
 def _log_score(weights: FloatArray, hull: Hull) -> FloatArray:

@@ -6,7 +6,9 @@ import numpy as np
 
 from hullbayes._support.arrays import BoolArray, FloatArray, IntArray
 from hullbayes._support.lazy import cached_property
+from hullbayes._support.seeds import private_rng
 from hullbayes.geometry import polygon
+from hullbayes.geometry.ball import log_unit_ball, random_directions
 from hullbayes.geometry.climb import UNROLLED_ROWS, Climber
 from hullbayes.geometry.cloud import Cloud
 from hullbayes.geometry.frame import Frame, fit_frame
@@ -16,6 +18,9 @@ MESHED_RANK = 5  # Up to here facets are the fastest way to answer queries.
 _MOST_FACETS = 600_000
 _MOST_FACETS_IN_HIGH_RANK = 200_000
 _FEW_EDGES = 48
+_RAYS_AT_A_TIME, _MOST_RAYS = 512, 8192
+_SURE = 4  # Standard errors. A high count widens its own error, so they are seldom this far out.
+_COPLANAR = 1e-5
 
 
 class Body:
@@ -57,7 +62,30 @@ class Body:
         allowed = int(min(_MOST_FACETS_IN_HIGH_RANK * min(1, 8 / rank) ** 2, 1e9 / rank**3))
         if expected > 2 * _MOST_FACETS_IN_HIGH_RANK or allowed < 2 * rank:
             return None
+        if expected > allowed / 2 and self._surely_has_more_facets_than(allowed):
+            return None
         return triangulate(self.local, self.frame.tolerance, allowed)
+
+    def _surely_has_more_facets_than(self, limit: int) -> bool:
+        """Rays can tell this in a fraction of the time that a mesh takes to run out of room.
+
+        A ray's chance of meeting a facet is the volume of the facet's cone over that of the ball which
+        reaches as far. So the mean of the inverse ratio is the number of facets.
+        """
+        cloud, rank, generator, counts = self.local_cloud, self.rank, private_rng(0), np.empty(0)
+        while len(counts) < _MOST_RAYS:
+            directions = random_directions(generator, _RAYS_AT_A_TIME, rank)
+            inverses = cloud.inverses(directions, 1 / (2 * cloud.radius))
+            normals = inverses.sum(axis=1)
+            log_balls = log_unit_ball(rank) - rank * np.log((normals * directions).sum(axis=1))
+            log_cones = -np.linalg.slogdet(inverses).logabsdet - lgamma(rank + 1)
+            # A face with more corners could be cut into any number of simplices, so it is not counted.
+            is_simplex = (normals @ self.local.T > 1 - _COPLANAR).sum(axis=1) == rank
+            counts = np.append(counts, np.where(is_simplex, np.exp(log_balls - log_cones), 0))
+            excess, se = counts.mean() - limit, counts.std() / len(counts) ** 0.5
+            if not -se < excess < _SURE * se:
+                return bool(excess > 0)
+        return False
 
     @property
     def query_mesh(self) -> Mesh | None:

@@ -37,11 +37,16 @@ class Cloud:
     def contains(self, queries: FloatArray, tolerance: float) -> tuple[BoolArray, IntArray]:
         """Whether each query is inside, and the rows (or -1) of some points that lie near it."""
         faces = np.full(queries.shape, -1)
-        return self._run_wolfe(self._in_radii(queries), tolerance / self.radius, DECIDE, faces)[0] == 0, faces
+        return self._run_wolfe(self._in_radii(queries), tolerance, tolerance, DECIDE, faces)[0] == 0, faces
 
-    def project(self, queries: FloatArray, faces: IntArray) -> tuple[FloatArray, FloatArray]:
-        """Distances and nearest points. The search starts from `faces`, (m, k), as `contains` gives them."""
-        distances, nearest = self._run_wolfe(self._in_radii(queries), 0.0, PROJECT, faces)
+    def project(
+        self, queries: FloatArray, faces: IntArray, limits: FloatArray | float = np.inf
+    ) -> tuple[FloatArray, FloatArray]:
+        """Distances and nearest points. The search starts from `faces`, (m, k), as `contains` gives them.
+
+        It stops at any point of the hull once the distance is sure to exceed the query's limit.
+        """
+        distances, nearest = self._run_wolfe(self._in_radii(queries), 0.0, limits, PROJECT, faces)
         if (far := distances > _FAR / 2).any():
             distances[far] = 0
             return distances * self.radius + far * np.hypot.reduce(queries, axis=1), nearest * self.radius
@@ -57,7 +62,7 @@ class Cloud:
             chunk = slice(start, start + self.chunk_rows)
             own = rows[chunk].copy()
             margins[chunk], directions[chunk] = self._run_wolfe(
-                self._points[own], tolerance / self.radius, PRUNE, np.empty((len(own), 0), np.int64), own
+                self._points[own], tolerance, tolerance, PRUNE, np.empty((len(own), 0), np.int64), own
             )
         return margins * self.radius, directions
 
@@ -93,12 +98,21 @@ class Cloud:
         return self._points, self._columns, unit, scores, scores.view(np.int32), listed, listed_rows
 
     def _run_wolfe(
-        self, queries: FloatArray, tolerance: float, task: int, faces: IntArray, own_rows: IntArray = _NO_ROWS
+        self,
+        queries: FloatArray,
+        tolerance: float,
+        limits: FloatArray | float,
+        task: int,
+        faces: IntArray,
+        own_rows: IntArray = _NO_ROWS,
     ) -> tuple[FloatArray, FloatArray]:
         dimension = queries.shape[1]
         most = min(dimension, self._n_points) + 2
         distances, nearest = np.empty(len(queries)), np.zeros(queries.shape)
         members, weights, aims = np.empty(most, np.int64), np.empty(most), np.empty(most)
         scratch = members, np.empty((most + 1, dimension)), np.empty((most + 1, most)), weights, aims
-        wolfe(self._scanner(), queries, tolerance, task, own_rows, faces, *scratch, distances, nearest)
+        tolerance, limits = tolerance / self.radius, np.full(len(queries), limits / self.radius)
+        wolfe(
+            self._scanner(), queries, tolerance, limits, task, own_rows, faces, *scratch, distances, nearest
+        )
         return distances, nearest

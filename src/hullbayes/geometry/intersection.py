@@ -6,11 +6,12 @@ from hullbayes._support.arrays import FloatArray
 from hullbayes._support.compiled import kernel_input
 from hullbayes._support.seeds import private_rng
 from hullbayes.geometry import volume
+from hullbayes.geometry.ball import random_directions
 from hullbayes.geometry.body import MESHED_RANK, Body
 from hullbayes.geometry.frame import BOUNDARY, fit_frame
 from hullbayes.geometry.gauge import Gauge
 from hullbayes.geometry.mesh import triangulate
-from hullbayes.geometry.star import Star, random_directions
+from hullbayes.geometry.star import Star
 
 _MOST_FACETS = 600_000
 _MOST_PLANES_IN_RANK_5 = 800

@@ -195,6 +195,7 @@ def wolfe(
     scanner: Scanner,
     queries: FloatArray,
     tolerance: float,
+    limits: FloatArray,
     task: int,
     own_rows: IntArray,
     faces: IntArray,
@@ -211,8 +212,8 @@ def wolfe(
     The first rows of `vectors` are an orthonormal basis of the face, and its last is the residual.
     `coordinates` places the members, and in its last row the query, in that basis about the first member.
     `faces` receives each query's last members, and when projecting it brings points to try first.
-    When only deciding, a distance is 0 inside and merely positive outside. When pruning, `nearest` receives
-    the residual, which separates a point that is kept from the others.
+    A distance is 0 within `tolerance`. Once it is sure to exceed the row's limit, it is only an upper bound.
+    When pruning, `nearest` receives the residual, which separates a point that is kept from the others.
     """
     points, columns = scanner[0], scanner[1]
     dimension, query = points.shape[1], vectors.shape[0] - 1
@@ -229,7 +230,7 @@ def wolfe(
                 distance = 0.0
                 break
             # Only a point beyond the query can stop the residual from separating it from the hull.
-            beyond = -np.inf if task == PROJECT else _dot(vectors, query, queries, row) - tolerance * distance
+            beyond = _dot(vectors, query, queries, row) - limits[row] * distance
             entering = -1
             while entering < 0 and n_hints > 0:
                 n_hints -= 1

@@ -1,7 +1,6 @@
 """A body, or the common part of several, in coordinates that make it nearly a ball about the origin."""
 
 from collections.abc import Sequence
-from math import lgamma, log, pi
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from hullbayes._support.arrays import FloatArray
 from hullbayes._support.compiled import map_chunks
 from hullbayes._support.lazy import cached_property
 from hullbayes.errors import InputError
+from hullbayes.geometry.ball import log_unit_ball, random_directions
 from hullbayes.geometry.body import Body
 from hullbayes.geometry.gauge import Gauge
 
@@ -33,7 +33,7 @@ class Star:
             )
         self._bodies, self._local_centre, self._shape = bodies, centre, shape
         self.rank, self.centre, self.axes = frame.rank, frame.data(centre), shape @ frame.from_local
-        log_ball = self.rank / 2 * log(pi) - lgamma(self.rank / 2 + 1)
+        log_ball = log_unit_ball(self.rank)
         self.log_unit_ball = float(log_ball + np.linalg.slogdet(shape).logabsdet + frame.log_unit_volume())
         self._to_bodies = [self.axes @ body.frame.to_local for body in bodies]
         self._gauges = [Gauge(body, self.centre) for body in bodies]
@@ -119,12 +119,6 @@ class Star:
             shift = along * min(np.linalg.norm(shift), ahead / 3)
             stretch = axes / np.sqrt(curvatures) @ axes.T
         return Star(self._bodies, self._local_centre + shift @ self._shape, stretch @ self._shape)
-
-
-def random_directions(generator: np.random.Generator, *shape: int) -> FloatArray:
-    """Unit vectors along the last axis."""
-    directions = generator.standard_normal(shape)
-    return directions / np.linalg.norm(directions, axis=-1, keepdims=True)
 
 
 def star_of_body(body: Body, generator: np.random.Generator) -> Star:

@@ -12,8 +12,9 @@ import numpy as np
 
 from hullbayes._support.arrays import FloatArray
 from hullbayes._support.compiled import map_chunks
+from hullbayes.geometry.ball import random_directions
 from hullbayes.geometry.billiards import BilliardTable
-from hullbayes.geometry.star import Star, random_directions
+from hullbayes.geometry.star import Star
 
 _SECONDS = 3.5  # The nominal time after which a larger error is accepted.
 _WIDEST_PLAIN_SPREAD = 0.9  # Beyond this deviation of log-volumes, a plain mean's error bar is too narrow.

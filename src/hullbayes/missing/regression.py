@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from hullbayes._support.arrays import BoolArray, FloatArray, IntArray
 from hullbayes._support.compiled import kernel_input, map_chunks, vector_kernel
 from hullbayes._support.seeds import sample_by_class
+from hullbayes.missing.gauss_transform import ERROR, gauss_transform
 from hullbayes.missing.kernels import KERNELS
 
 N_BANDWIDTHS = 14
@@ -24,6 +25,8 @@ _HALF_LOG2_E = log2(e) / 2
 _EXPONENT_BIAS, _MANTISSA_BITS = 1023, 52
 # A series of this degree stands in for the log-odds over so many bandwidths, if its last terms are so small.
 _DEGREE, _WIDEST_SPAN, _NEGLIGIBLE_TERM = 40, 8.0, 1e-12
+_OUTLYING = 0.001  # The share of points at each end of a column that may not stretch an expansion.
+_RELATIVE_ERROR = 1e-9  # A total that an expansion may miss by more is summed pair by pair.
 
 
 def kernel_regression(
@@ -35,28 +38,53 @@ def kernel_regression(
     >>> kernel_regression(np.array([[0.5], [9.0]]), points, outcomes, "uniform", 1.0)
     array([0.5, nan])
     """
-    queries, n_without = queries / bandwidth, len(points) - int(outcomes.sum())
-    columns = kernel_input(points[np.argsort(outcomes, kind="stable")].T / bandwidth)
-
-    def weigh(scaled: FloatArray) -> FloatArray:
-        def weigh_some(rows: slice) -> FloatArray:
-            totals = np.empty((rows.stop - rows.start, 2))
-            some, work = kernel_input(scaled[rows]), np.empty(len(points))
-            _sum_weights(some, columns, n_without, list(KERNELS).index(kernel), work, totals)
-            return totals
-
-        return np.concatenate(map_chunks(weigh_some, len(scaled), max(8, 2_000_000 // len(points)))).T
+    queries, points = queries / bandwidth, points / bandwidth
 
     def log_odds(positions: FloatArray) -> FloatArray:
-        without, with_outcome = np.log(weigh(positions[:, None]))
-        return with_outcome - without
+        without, with_outcome, _ = _weigh(positions[:, None], points, outcomes, kernel)
+        return np.log(with_outcome) - np.log(without)
 
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        if kernel == "gaussian" and len(columns) == 1:
+        if kernel == "gaussian" and points.shape[1] == 1:
             positions, inverse = np.unique(queries[:, 0], return_inverse=True)
             return 1 / (1 + np.exp(-_interpolated(log_odds, positions)[inverse]))
-        without, with_outcome = weigh(queries)
-        return with_outcome / (with_outcome + without)
+        shares = np.full(len(queries), np.nan)
+        if kernel == "gaussian":
+            _fill_in_dense_part(shares, queries, points, outcomes)
+        left = np.isnan(shares)
+        without, with_outcome, _ = _weigh(queries[left], points, outcomes, kernel)
+        shares[left] = with_outcome / (with_outcome + without)
+        return shares
+
+
+def _weigh(queries: FloatArray, points: FloatArray, outcomes: BoolArray, kernel: str) -> FloatArray:
+    """The (3, m) totals without and with the outcome, and the squared distances that they are relative to."""
+    columns = kernel_input(points[np.argsort(outcomes, kind="stable")].T)
+    n_without = len(points) - int(outcomes.sum())
+
+    def weigh_some(rows: slice) -> FloatArray:
+        totals = np.empty((rows.stop - rows.start, 3))
+        some, work = kernel_input(queries[rows]), np.empty(len(points))
+        _sum_weights(some, columns, n_without, list(KERNELS).index(kernel), work, totals)
+        return totals
+
+    return np.concatenate(map_chunks(weigh_some, len(queries), max(8, 2_000_000 // len(points)))).T
+
+
+def _fill_in_dense_part(
+    shares: FloatArray, queries: FloatArray, points: FloatArray, outcomes: BoolArray
+) -> None:
+    """Give the Gaussian shares that a fast transform settles, if there are enough pairs to repay one."""
+    lows, highs = np.quantile(points, [_OUTLYING, 1 - _OUTLYING], axis=0)
+    asked, central = (((lows <= rows) & (rows <= highs)).all(axis=1) for rows in (queries, points))
+    totals = gauss_transform(queries[asked], [points[central & ~outcomes], points[central & outcomes]])
+    if totals is None:
+        return
+    if not central.all():
+        outlying = _weigh(queries[asked], points[~central], outcomes[~central], "gaussian")
+        totals += outlying[:2] * np.exp(-outlying[2] / 2)
+    is_settled = totals[1] * _RELATIVE_ERROR > ERROR * len(points)
+    shares[asked] = np.where(is_settled, totals[1] / (totals[1] + totals[0].clip(0)), np.nan)
 
 
 def _interpolated(smooth: Callable[[FloatArray], FloatArray], positions: FloatArray) -> FloatArray:
@@ -74,7 +102,10 @@ def _interpolated(smooth: Callable[[FloatArray], FloatArray], positions: FloatAr
 def _sum_weights(
     queries: FloatArray, columns: FloatArray, split: int, kernel: int, work: FloatArray, totals: FloatArray
 ) -> None:
-    """For each query, the total weight of the points before `split`, and of the rest."""
+    """For each query, the total weight of the points before `split`, and of the rest.
+
+    Gaussian weights are relative to the nearest point's, whose squared distance is the third total.
+    """
     work_bits = work.view(np.int64)  # Positive floats order as their bits do, and those vectorise.
     for row in range(len(queries)):
         for other in range(len(work)):
@@ -87,7 +118,7 @@ def _sum_weights(
         nearest_bits = work_bits[0]
         for other in range(len(work) if kernel == _GAUSSIAN else 0):
             nearest_bits = min(nearest_bits, work_bits[other])
-        nearest = np.int64(nearest_bits).view(np.float64)
+        nearest = totals[row, 2] = np.int64(nearest_bits).view(np.float64)
         for side in range(2):
             squares, total = work[split:] if side else work[:split], 0.0
             if kernel == _GAUSSIAN:
@@ -130,8 +161,8 @@ def leave_one_out_errors(
     columns = kernel_input(((points[order] - points.mean(axis=0)) / widest).T, np.float32)
 
     def score(rows: slice) -> FloatArray:
-        errors = np.zeros(n_bandwidths)
-        _add_errors(columns, bounds, list(KERNELS).index(kernel), rows.start, rows.stop, errors)
+        errors, work = np.zeros(n_bandwidths), np.empty(len(points), np.float32)
+        _add_errors(columns, bounds, list(KERNELS).index(kernel), rows.start, rows.stop, work, errors)
         return errors
 
     return np.sum(map_chunks(score, len(points), 1000), axis=0)
@@ -139,12 +170,17 @@ def leave_one_out_errors(
 
 @vector_kernel
 def _add_errors(
-    columns: NDArray[np.float32], bounds: IntArray, kernel: int, start: int, stop: int, errors: FloatArray
+    columns: NDArray[np.float32],
+    bounds: IntArray,
+    kernel: int,
+    start: int,
+    stop: int,
+    work: NDArray[np.float32],
+    errors: FloatArray,
 ) -> None:
     """Add the errors of rows `start` to `stop`. Rows are sorted by pattern, with these `bounds`."""
     one, zero = np.float32(1), np.float32(0)
     n_columns, n_rows = columns.shape
-    work = np.empty(n_rows, np.float32)
     work_bits = work.view(np.int32)  # Positive floats order as their bits do, and those vectorise.
     for row in range(start, stop):
         for other in range(n_rows):

@@ -7,7 +7,7 @@ chi-squared variables. That gives the correction, the intervals and the comparis
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from math import lgamma, log, pi
+from math import log, pi
 
 import numpy as np
 from scipy import special
@@ -15,8 +15,8 @@ from scipy import special
 from hullbayes._support.arrays import BoolArray, FloatArray
 from hullbayes._support.lazy import cached_property
 from hullbayes._support.seeds import private_rng
+from hullbayes.geometry.ball import log_unit_ball, random_directions
 from hullbayes.geometry.frame import fit_frame
-from hullbayes.geometry.star import random_directions
 from hullbayes.ranges.group import Group
 from hullbayes.ranges.projection import Projection
 from hullbayes.ranges.records import EllipseOverlap, EllipseSize
@@ -43,7 +43,7 @@ class Ellipse(Shape):
     @cached_property
     def log_sea(self) -> float:
         """The logarithm of the size of the sample's standard ellipse."""
-        log_ball = self.rank / 2 * log(pi) - lgamma(self.rank / 2 + 1)
+        log_ball = log_unit_ball(self.rank)
         return log_ball + float(np.log(self.covariance.factor.diagonal()).sum())
 
     @cached_property

@@ -65,13 +65,13 @@ def measurements(n_rows, seed):
 
 def start_up():
     fit = ["fit", penguins_path(), "--label", "species", "-o", "penguins.hb"]
-    for name, arguments, target in [
-        ("--help", ["--help"], 0.3),
-        ("fit, penguins", fit, 3.0),
-        ("predict, penguins", ["predict", "penguins.hb", penguins_path()], "-"),
-        ("fit --model hull, penguins", [*fit, "--model", "hull"], 3.0),
+    for name, arguments in [
+        ("--help", ["--help"]),
+        ("fit, penguins", fit),
+        ("predict, penguins", ["predict", "penguins.hb", penguins_path()]),
+        ("fit --model hull, penguins", [*fit, "--model", "hull"]),
     ]:
-        yield name, *min(run(*HULLBAYES, *arguments) for _ in range(3)), target
+        yield name, *min(run(*HULLBAYES, *arguments) for _ in range(3))
 
 
 def million_rows():
@@ -79,26 +79,30 @@ def million_rows():
     measurements(1_000_000, seed=1).drop(columns="kind").to_csv("million.csv", index_label="id")
     run(sys.executable, "-c", PEER_FIT, "training.csv", "peer.pickle")
     peer_usage = run(sys.executable, "-c", PEER_PREDICT, "peer.pickle", "million.csv", "out.csv")
-    yield "pandas + HistGradientBoosting", *peer_usage, 1.0, "-"
+    yield "pandas + HistGradientBoosting", *peer_usage, 1.0
     for model in ["auto", "hull", "gaussian"]:
         run(*HULLBAYES, "fit", "training.csv", "--label", "kind", "--model", model, "-o", f"{model}.hb")
         usage = run(*HULLBAYES, "predict", f"{model}.hb", "million.csv", "-o", "out.csv")
-        yield f"hullbayes predict, {model}", *usage, peer_usage[1] / usage[1], 2.0
+        yield f"hullbayes predict, {model}", *usage, peer_usage[1] / usage[1]
     usage = run(*HULLBAYES, "predict", "auto.hb", "million.csv", "-o", "out.csv", threads=2)
-    yield "hullbayes predict, auto, 2 threads", *usage, "-", "-"
+    yield "hullbayes predict, auto, 2 threads", *usage, None
 
 
 def ten_million_rows():
     header, body = Path("million.csv").read_bytes().split(b"\n", 1)
     with open("ten-million.csv", "wb") as file:
         file.writelines([header + b"\n", *[body] * 10])
-    yield "auto, 2 threads", *run(*HULLBAYES, "predict", "auto.hb", "ten-million.csv", threads=2), 500
+    yield "auto, 2 threads", *run(*HULLBAYES, "predict", "auto.hb", "ten-million.csv", threads=2)
+
+
+def main():
+    usage = ["elapsed, s", "CPU, s", "peak MB"]
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        print_table("Whole commands, warm", ["command", *usage], start_up())
+        title = "Predicting a million-row CSV with a model of 100,000 rows, one thread"
+        print_table(title, ["process", *usage, "times as fast (CPU)"], million_rows())
+        print_table("Predicting ten million rows", ["model", *usage], ten_million_rows())
 
 
 if __name__ == "__main__":
-    usage = ["elapsed, s", "CPU, s", "peak MB"]
-    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        print_table("Whole commands, warm", ["command", *usage, "target, s"], start_up())
-        title = "Predicting a million-row CSV with a model of 100,000 rows, one thread"
-        print_table(title, ["process", *usage, "times as fast (CPU)", "target"], million_rows())
-        print_table("Predicting ten million rows", ["model", *usage, "target, MB"], ten_million_rows())
+    main()

@@ -12,9 +12,8 @@ def table(n, n_columns, n_classes, gaps, seed=0, lumpy=False):
         size = (y == label).sum(), n_columns
         draw = [lambda s: rng.uniform(-1.7, 1.7, s), rng.standard_normal, lambda s: rng.gamma(4, 0.5, s) - 2]
         mixing = np.eye(n_columns) + classes.normal(size=(n_columns, n_columns)) * 0.3 / np.sqrt(n_columns)
-        X[y == label] = draw[label % 3](size) @ mixing + classes.normal(size=n_columns) * 1.5 / np.sqrt(
-            n_columns
-        )
+        centre = classes.normal(size=n_columns) * 1.5 / np.sqrt(n_columns)
+        X[y == label] = draw[label % 3](size) @ mixing + centre
     if lumpy:  # No class is convex or bell-shaped any more.
         y = (y + (np.sin(2 * X[:, 0]) > X[:, 1])) % n_classes
     if gaps == "block":

@@ -2,6 +2,8 @@
 
 import time
 
+from hullbayes.results import Table
+
 
 def seconds(work, clock=time.process_time):
     """The CPU time of one run."""
@@ -17,8 +19,5 @@ def best_time(work, repeats=3, clock=time.process_time):
 
 
 def print_table(title, header, rows):
-    """Print a Markdown table, a row at a time as `rows` yields them."""
-    print(f"\n### {title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}", flush=True)
-    for row in rows:
-        cells = [f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in row]
-        print(f"| {' | '.join(cells)} |", flush=True)
+    """Print one table as soon as its rows are measured."""
+    print(Table(title, header, list(rows)), end="\n\n", flush=True)

@@ -8,7 +8,7 @@ import pytest
 
 from hullbayes import GaussianClassifier, load, save
 from hullbayes.datasets import penguins_path
-from hullbayes.io import delimited
+from hullbayes.io.formats import delimited
 
 FRAME = pd.read_csv(penguins_path())
 FEATURES = ["island", "bill_length_mm", "bill_depth_mm", "flipper_length_mm", "body_mass_g", "sex"]
@@ -119,6 +119,25 @@ def test_explain_says_how_much_the_gaps_count(predict, informative_gaps, odds):
     outcome = predict("a,b\n0,\n", "--explain")
     assert frame(outcome).gap_evidence[0] == pytest.approx(np.log(odds), abs=0.1)
     assert ("counted as evidence" in outcome.err) == informative_gaps
+
+
+@pytest.mark.parametrize(
+    "units",
+    [",,mm,mm,mm,g,,", "-,-,(mm),(mm),[mm],1/1000 kg,-,AD", "name,place,mm,mm,mm,g,m/f,year", ",,mm,,,,,"],
+)
+def test_fit_and_predict_both_pass_over_a_row_of_units(hullbayes, units):
+    Path("units.csv").write_text(penguins_path().read_text().replace("\n", f"\n{units}\n", 1))
+    fitted = hullbayes("fit", "units.csv", "--label", "species", "--model", "gaussian", "-o", "model.hb")
+    predicted = hullbayes("predict", "model.hb", "units.csv")
+    assert "Read 344 rows" in fitted.err
+    assert "row 2, which holds units" in predicted.err
+    assert predicted.out == hullbayes("predict", "model.hb", penguins_path()).out
+
+
+@pytest.mark.parametrize("first", ["b1,Dream,3o.1,,,,", "b1,,lost,lost,,,male", "b1,Atlantis,lost,lost,,,f"])
+def test_a_first_record_with_a_bad_cell_is_not_taken_for_units(predict, first):
+    outcome = predict(f"bird,{HEADER}\n{first}\nb2,Dream,50,19,197,3800,male\nb3,Dream,49,18,195,3700,male\n")
+    assert "row 2, column 'bill_length_mm'" in outcome.err
 
 
 def test_one_switch_declares_every_lacking_column(predict):

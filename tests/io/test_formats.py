@@ -15,7 +15,8 @@ import pytest
 
 from hullbayes import InputError
 from hullbayes.datasets import penguins_path
-from hullbayes.io import Conventions, delimited, read_labelled
+from hullbayes.io import Conventions, read_labelled
+from hullbayes.io.formats import delimited
 from hullbayes.io.reader import open_table
 
 CLEAN = penguins_path().read_text().replace("Adelie", "Adélie")
@@ -129,6 +130,21 @@ def test_a_short_utf8_file_is_not_taken_for_another_encoding(read, name):
 def test_an_accent_far_into_the_file_decides_the_encoding(read, monkeypatch):
     monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 1000)
     assert read(("class,x\n" + "a,1.5\na,2.5\n" * 3000 + "é,3.5\n").encode("cp1252")).classes == ["a", "é"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_sample_that_ends_inside_a_character_does_not_change_the_encoding(cells, monkeypatch, encoding):
+    for n_bytes in range(30, 50, 2):
+        monkeypatch.setattr(delimited, "ENCODING_SAMPLE_BYTES", n_bytes)
+        assert cells(("class,x\r" + "é企🐧,1.5\r" * 9).encode(encoding))[1:] == [["é企🐧", "1.5"]] * 9
+
+
+def test_an_accent_beyond_the_sample_is_read_as_utf8_or_refused_with_the_remedy(read, monkeypatch):
+    monkeypatch.setattr(delimited, "ENCODING_SAMPLE_BYTES", 100)
+    text = "class,x\n" + "a,1.5\na,2.5\n" * 30 + "é,3.5\n"
+    assert read(text).classes == read(text.encode("cp1252"), encoding="cp1252").classes == ["a", "é"]
+    with pytest.raises(InputError, match="encoding='cp1252'"):
+        read(text.encode("cp1252"))
 
 
 def test_a_named_encoding_and_separator_are_used(read):

@@ -7,7 +7,8 @@ import pytest
 
 from hullbayes import InputError
 from hullbayes.errors import InputWarning
-from hullbayes.io import Conventions, delimited
+from hullbayes.io import Conventions
+from hullbayes.io.formats import delimited
 from hullbayes.io.reader import open_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::hullbayes.errors.InputWarning")

@@ -5,7 +5,6 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from itertools import chain, pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,11 +14,9 @@ from hullbayes._support.compiled import thread_count
 from hullbayes._support.progress import with_progress
 from hullbayes.batch.answers import Answers
 from hullbayes.data.block import Block
-from hullbayes.data.matching import MatchedColumns
 from hullbayes.data.rows import Rows
-from hullbayes.data.summaries import Summaries
 from hullbayes.io.atomic import AnyPath
-from hullbayes.io.table import Table
+from hullbayes.io.matched import MatchedTable
 from hullbayes.io.writer import open_writer
 
 Step = TypeVar("Step")
@@ -36,7 +33,6 @@ class Tally:
     """How many rows were called each class, and how many were otherwise notable."""
 
     calls: Counter[Any] = field(default_factory=Counter)
-    empty: int = 0
     with_gaps: int = 0
     unmeasured: int = 0
     censored: int = 0
@@ -45,42 +41,20 @@ class Tally:
     verdicts: Counter[str] = field(default_factory=Counter)
 
 
-def write_predictions(
-    table: Table,
-    matched: MatchedColumns,
-    answers: Answers,
-    summaries: Summaries,
-    output: AnyPath,
-    on_off_scale: Callable[[str, str], None],
-) -> Tally:
-    """Write the table with the answers beside it, and without its `summaries`.
-
-    `on_off_scale` is given the name of a column that is off its training scale, and a sentence about it.
-    """
+def write_predictions(matched: MatchedTable, answers: Answers, output: AnyPath) -> Tally:
+    """Write the table's records with the answers beside them."""
+    table, tally = matched.table, Tally()
     added_names = answers.schema(beside=table.names).names
     header, verdict = [*table.header, *added_names], added_names.index(f"{answers.prefix}verdict")
-    n_classes = len(answers.rule.classes)
-    tally, unchecked = Tally(), ~matched.absent
+    n_columns, n_classes = len(answers.names), len(answers.rule.classes)
+    shares_terminal = str(output) == "-" and sys.stdout.isatty()
+    blocks = table.blocks if shares_terminal else with_progress(table.blocks, "Predicting", table.n_blocks)
 
     def typed_blocks() -> Iterator[tuple[Block, Rows]]:
-        shares_terminal = str(output) == "-" and sys.stdout.isatty()
-        blocks = (
-            table.blocks if shares_terminal else with_progress(table.blocks, "Predicting", table.n_blocks)
-        )
-        for read, following in pairwise(chain(blocks, [None])):
-            assert read is not None
-            read = summaries.records(read, is_last=not following)
-            # Where there is nothing but measurements, a row of empty cells is a record that lacks them all.
-            block = read if matched.are_whole_table else read.without_empty_rows()
-            rows = matched.rows(block)
-            if unchecked.any():  # Each column is judged on the first block in which it has values.
-                for found in matched.schema.scales.off_scale(np.where(unchecked, rows.values, np.nan)):
-                    on_off_scale(name := matched.names[found.column], found.described(name))
-                unchecked[:] &= np.isnan(rows.values).all(axis=0)
-            n_gaps = ~rows.measured @ np.ones(len(unchecked))
-            tally.empty += len(read) - len(block)
+        for block, rows in matched.encoded(blocks):
+            n_gaps = ~rows.measured @ np.ones(n_columns)
             tally.with_gaps += int((n_gaps > 0).sum())
-            tally.unmeasured += int((n_gaps == len(unchecked)).sum())
+            tally.unmeasured += int((n_gaps == n_columns).sum())
             tally.censored += int(rows.censoring.sides.any(axis=1).sum()) if rows.censoring else 0
             n_rows = _MOST_ANSWERS_PER_BLOCK // (n_classes + 1)
             for start in range(0, max(len(block), 1), n_rows):

@@ -1,10 +1,11 @@
 """The `hullbayes fit` command for the rule that a plan assumes."""
 
 import shlex
-from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from hullbayes.cli.flags import as_flag
 
 if TYPE_CHECKING:
     from hullbayes.planning import Plan
@@ -21,18 +22,11 @@ def fit_command(plan: "Plan", table: Path | None, label: str | None, with_priors
         for called, cost in zip(plan.classes, row, strict=True)
         if cost != (true != called)
     ]
-    for settings in (*options, {"prior": priors if with_priors else None, "cost": costs}):
-        words += _words(settings if isinstance(settings, dict) else asdict(settings))
-    return shlex.join([*words, "-o", f"{Path(path).stem}.hb"])
-
-
-def _words(settings: dict[str, Any]) -> Iterator[str]:
-    for name, value in settings.items():
-        flag = f"--{name.replace('_', '-')}"
-        if value is True:
-            yield flag
-        elif value is False and name == "ignore_case":
-            yield "--keep-case"
-        elif value is not None and value is not False:
-            for item in value if isinstance(value, list | tuple) else [value]:
-                yield from (flag, str(item))
+    flags = [
+        as_flag(name, (value,))
+        for settings in (*options, {"prior": priors if with_priors else None, "cost": costs})
+        for name, value in (settings if isinstance(settings, dict) else asdict(settings)).items()
+        # Every other switch is off unless it is given.
+        if value is not None and (value is not False or name == "ignore_case")
+    ]
+    return " ".join([shlex.join(words), *filter(None, flags), "-o", shlex.quote(f"{Path(path).stem}.hb")])

@@ -5,6 +5,7 @@ A command's parameter whose type is one of the dataclasses here becomes one opti
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,14 +14,20 @@ import typer
 from hullbayes.errors import InputError, suggestion
 
 if TYPE_CHECKING:
-    from hullbayes.io.labelled import Selection
-    from hullbayes.io.table import Conventions
+    from hullbayes.io import Conventions, Selection
+
+
+def option(metavar: str, text: str) -> Any:
+    """An option that takes a value, named after its parameter."""
+    return typer.Option(metavar=metavar, help=text)
+
 
 _TABLE = typer.Argument(metavar="TABLE", help="A CSV, TSV, Excel or Parquet file, or - for standard input.")
 _LABEL = typer.Option("--label", metavar="COLUMN", help="The column that holds each row's class.")
 
 Table = Annotated[Path, _TABLE]
 OptionalTable = Annotated[Path | None, _TABLE]
+ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file written by fit.")]
 Label = Annotated[str, _LABEL]
 OptionalLabel = Annotated[str | None, _LABEL]
 Group = Annotated[
@@ -31,13 +38,12 @@ Group = Annotated[
         help="A column naming the subject, whose rows then share a fold, or none. By default, it is found.",
     ),
 ]
+Absent = Annotated[list[str] | None, option("COLUMN", "A column of the model that was not measured at all.")]
+AllowOffScale = Annotated[
+    bool, typer.Option("--allow-off-scale", help="Go on although a column seems to be in other units.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Seed = Annotated[int, typer.Option("--seed", min=0, max=2**32 - 1, metavar="N", help="The random seed.")]
-
-
-def option(metavar: str, text: str) -> Any:
-    """An option that takes a value, named after its parameter."""
-    return typer.Option(metavar=metavar, help=text)
 
 
 @dataclass(frozen=True)
@@ -45,30 +51,24 @@ class ColumnOptions:
     """Which columns are features."""
 
     features: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="COLUMN", help="A column to use; repeat for more. By default, every usable one."
-        ),
+        list[str] | None, option("COLUMN", "A column to use; repeat for more. By default, every usable one.")
     ] = None
-    exclude: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="A column to leave out.")] = None
-    include: Annotated[
-        list[str] | None, typer.Option(metavar="COLUMN", help="A column to use that would be left out.")
-    ] = None
-    categorical: Annotated[
-        list[str] | None,
-        typer.Option(metavar="COLUMN", help="A column whose numbers are codes for categories."),
-    ] = None
+    exclude: Annotated[list[str] | None, option("COLUMN", "A column to leave out.")] = None
+    include: Annotated[list[str] | None, option("COLUMN", "A column to use that would be left out.")] = None
+    categorical: Annotated[list[str] | None, option("COLUMN", "A column whose numbers are categories.")] = (
+        None
+    )
     ignore_case: Annotated[
         bool | None,
         typer.Option("--ignore-case/--keep-case", help="Whether categories such as Aa and AA are the same."),
     ] = None
-    count: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="A column saying how many cases each row stands for.")
-    ] = None
+    count: Annotated[str | None, option("COLUMN", "A column saying how many cases each row stands for.")] = (
+        None
+    )
 
     def selection(self, group: str | None = None) -> "Selection":
         """The options as the reader takes them."""
-        from hullbayes.io.labelled import Selection
+        from hullbayes.io import Selection
 
         return Selection(
             self.features or (),
@@ -85,9 +85,7 @@ class ColumnOptions:
 class FileOptions:
     """How the table is written."""
 
-    sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The Excel sheet, by name or number.")] = (
-        None
-    )
+    sheet: Annotated[str | None, option("NAME", "The Excel sheet, or the file in a zip.")] = None
     missing: Annotated[
         list[str] | None,
         typer.Option(
@@ -98,22 +96,19 @@ class FileOptions:
         ),
     ] = None
     not_missing: Annotated[
-        list[str] | None,
-        typer.Option(metavar="TEXT", help="A value, such as NA or price=999, that is real here."),
+        list[str] | None, option("TEXT", "A value, such as NA or price=999, that is real here.")
     ] = None
     decimal: Annotated[
-        str | None, typer.Option(metavar="MARK", help="The decimal mark, . or , if the cells do not show it.")
+        str | None, option("MARK", "The decimal mark, . or , if the cells do not show it.")
     ] = None
-    separator: Annotated[
-        str | None, typer.Option(metavar="CHARACTER", help="What separates cells, if not , ; | or tab.")
-    ] = None
-    encoding: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The encoding, if not UTF-8, UTF-16 or Windows-1252.")
-    ] = None
+    separator: Annotated[str | None, option("CHARACTER", "What separates cells, if not , ; | or tab.")] = None
+    encoding: Annotated[str | None, option("NAME", "The encoding, if not UTF-8, UTF-16 or Windows-1252.")] = (
+        None
+    )
 
     def conventions(self) -> "Conventions":
         """The options as the reader takes them."""
-        from hullbayes.io.table import Conventions
+        from hullbayes.io import Conventions
 
         missing, not_missing = tuple(self.missing or ()), tuple(self.not_missing or ())
         return Conventions(self.sheet, missing, not_missing, self.decimal, self.separator, self.encoding)
@@ -172,10 +167,9 @@ def _class_pair(names: str, classes: Sequence[str]) -> tuple[str, str]:
     """Split TRUE:CALLED at the colon that leaves a class on each side; a class may contain one too."""
     problem = InputError(f"--cost {names!r} needs two classes. Write TRUE:CALLED=C, such as ill:well=5.")
     for colon in (index for index, character in enumerate(names) if character == ":"):
+        true, called = names[:colon], names[colon + 1 :]
         try:
-            return class_named(names[:colon], classes, "--cost"), class_named(
-                names[colon + 1 :], classes, "--cost"
-            )
+            return class_named(true, classes, "--cost"), class_named(called, classes, "--cost")
         except InputError as error:
             problem = error
     raise problem
@@ -183,8 +177,6 @@ def _class_pair(names: str, classes: Sequence[str]) -> tuple[str, str]:
 
 def parse_assignment(text: str, option: str, form: str) -> tuple[str, float]:
     """Split NAME=NUMBER, where the number may be a percentage or a fraction. `form` is an example."""
-    from fractions import Fraction
-
     name, _, number = text.rpartition("=")
     number = number.strip()
     try:

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from hullbayes._support.arrays import BoolArray, IntArray
 
@@ -83,6 +84,16 @@ class Block:
 def as_mask(flags: pa.Array, null: bool = False) -> BoolArray:
     """Arrow booleans as NumPy's."""
     return (flags.fill_null(null) if flags.null_count else flags).to_numpy(zero_copy_only=False)
+
+
+def codes_of(categories: pa.DictionaryArray) -> IntArray:
+    """Each row's position in the dictionary, or -1 for a gap."""
+    return categories.indices.fill_null(-1).to_numpy().astype(np.int64)
+
+
+def as_strings(categories: pa.DictionaryArray) -> NDArray[np.object_]:
+    """Each row's category, or "" for a gap."""
+    return np.array([*categories.dictionary.to_pylist(), ""], dtype=object)[codes_of(categories)]
 
 
 def text_bytes(text: pa.Array) -> memoryview:

@@ -35,8 +35,10 @@ _GROUPED = {
     for mark, other in _OTHER_MARK.items()
 }
 _NUMBER = {mark: f"{_PLAIN[mark]}|{_GROUPED[mark]}" for mark in ".,"}
+_HAS_DECIMAL_POINT = re.compile(r"\.(?!\d{3}$)")
 _ANY_NUMBER = "|".join(_NUMBER.values())
 _SPREADSHEET_ERROR = r"^#(N/A|NV|[A-Z/0]+[!?]|#+)$"
+_SIGN_OF_A_NUMBER = re.compile(rb"[\d#=]")
 _BAND = r"^(\d+ ?(\+|(or )?more|- ?\d+)|[<>≤≥]=? ?\d+)$"
 _MOST_BANDS = 10
 _UNCALCULATED = "is a formula with no stored result. Open the file in a spreadsheet and save it again."
@@ -110,25 +112,31 @@ class CellRule:
 
     def written(self, block: Block, position: int) -> pa.Array:
         """A column's cells without surrounding spaces, and null where a number would be missing."""
-        text = pc.utf8_trim_whitespace(as_text(block.columns[position]))
+        return self._written(block.columns[position])
+
+    def _written(self, cells: pa.Array) -> pa.Array:
+        text = pc.utf8_trim_whitespace(as_text(cells))
         text = pc.if_else(pc.is_in(pc.utf8_lower(text), self._numeric_gaps), None, text)
         return pc.replace_substring(text, "\N{MINUS SIGN}", "-")
 
     def first_written(self, block: Block, position: int) -> pa.Array:
         """A column's first cells that are not gaps, enough to show what it holds."""
-        cells = self.written(block.part(0, 5 * _TELLING_CELLS), position).drop_null()
+        cells = self._written(block.columns[position][: 5 * _TELLING_CELLS]).drop_null()
         if len(cells) < _TELLING_CELLS < len(block):
             cells = self.written(block, position).drop_null()
         return cells[:_TELLING_CELLS]
 
-    def holds_numbers(self, block: Block, position: int) -> bool:
-        """Whether most of a column's cells, or most of its distinct values, are numbers."""
+    def holds_numbers(self, block: Block, position: int, first: pa.Array | None = None) -> bool:
+        """Whether most of a column's cells or distinct values are numbers. `first` is its `first_written`."""
         if not pa.types.is_string(block.columns[position].type):
             return is_stored_as_numbers(block.columns[position])
-        if _cast(first := self.first_written(block, position)) is not None:
+        first = self.first_written(block, position) if first is None else first
+        if _cast(first) is not None:
             return len(first) > 0
-        text = self.written(block, position).drop_null()
+        text = first if len(first) < _TELLING_CELLS else self.written(block, position).drop_null()
         values, counts = pc.value_counts(text).flatten()
+        if not _SIGN_OF_A_NUMBER.search(text_bytes(values)):
+            return self._takes_limits and are_never_detected(values)
         # Formulas and their errors stand where numbers should be, and are reported as such.
         is_number = matches(values, f"{_ANY_NUMBER}|{_SPREADSHEET_ERROR}|^=")
         if is_number.any() or (self._takes_limits and are_never_detected(values)):
@@ -245,6 +253,8 @@ class CellRule:
         self, block: Block, position: int, text: pa.Array, values: FloatArray | None = None
     ) -> FloatArray:
         """The numbers in the text. Any `values` are what it means if its mark is the point."""
+        if values is not None and any(map(_HAS_DECIMAL_POINT.search, text[:10].drop_null().to_pylist())):
+            self._marks.setdefault(position, ".")  # Far quicker than asking every cell.
         mark = self._stated_mark or self._marks.get(position) or self._settle_mark(block, position, text)
         if mark == "." and (values is not None or (values := _cast(text)) is not None):
             return values

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from hullbayes.data.block import matches
+from hullbayes.data.block import codes_of, matches
 
 _LIMIT = (
     r"(l\.?o\.?[dqr]\.?|[lu]lo?[dq]|[mi]?d\.?l\.?|[lm]?rl|[lp]?ql|l[dq]|nw?g|bg|range"
@@ -30,7 +30,10 @@ SIGN_OF_A_LIMIT = re.compile(rb"[<>A-DF-Za-df-z\xe2\xef]")
 
 def are_never_detected(distinct: pa.Array) -> bool:
     """Whether cells with no plain number among them are all limits: not bands such as <18 and >65, nor ND."""
-    if not len(distinct) or not matches(distinct, CENSORED).all():
+    # Arrow compiles the pattern anew for every column, and one cell rules most of them out.
+    if not (
+        len(distinct) and re.match(CENSORED, distinct[0].as_py()[:60]) and matches(distinct, CENSORED).all()
+    ):
         return False
     is_plainly_a_limit = not matches(distinct, r"(?i)^(n\W*[dn]|b\W*d|below|above)\W*$").all()
     return bool(is_plainly_a_limit and not np.ptp(split_limits(distinct)[0]))
@@ -49,5 +52,5 @@ def split_limits(text: pa.Array) -> tuple[NDArray[np.int8], pa.Array]:
     sides = np.where(matches(distinct, f"(?i)^{_ABOVE}"), 1, -1) * is_censored
     limits = pc.replace_substring_regex(distinct, _AROUND_THE_FIGURE, "")
     figures = pc.if_else(is_censored, pc.if_else(pc.equal(limits, ""), None, limits), distinct)
-    row_sides = np.append(sides, 0).astype(np.int8)[cells.indices.fill_null(-1).to_numpy()]
+    row_sides = np.append(sides, 0).astype(np.int8)[codes_of(cells)]
     return row_sides, figures.take(cells.indices)

@@ -2,37 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
-import pyarrow as pa
 
 from hullbayes._support.arrays import BoolArray, FloatArray, IntArray
-from hullbayes._support.lazy import cached_property
 from hullbayes._support.limits import MAX_FEATURES, MAX_LEVELS
 from hullbayes.data.cells import CellRule, Numbers
-from hullbayes.data.folds import deal_folds
+from hullbayes.data.folds import LabelledRows
 from hullbayes.data.frames import Frame
-from hullbayes.data.labels import Label, encode_complete, encode_labels
+from hullbayes.data.labels import Label, encode_complete, encode_labels, in_order
 from hullbayes.data.matching import side_by_side
-from hullbayes.data.rows import Censoring, Rows
+from hullbayes.data.rows import Rows
 from hullbayes.data.scales import Scales
 from hullbayes.data.schema import ColumnKeys, Schema, column_mask, column_positions
 from hullbayes.data.subjects import find_subjects
 from hullbayes.errors import InputError, require, setting
 
 
-class Columns(NamedTuple):
-    """A table's chosen columns, encoded by the `levels` that they were found to have."""
-
-    names: tuple[str, ...]
-    levels: tuple[tuple[str, ...], ...]
-    values: FloatArray
-    censoring: Censoring | None = None
-
-
 @dataclass(frozen=True, eq=False)
-class Dataset:
+class Dataset(LabelledRows):
     """Encoded `rows`, with each one's position in `classes` as its entry in `labels`.
 
     Rows with the same code in `subjects` are repeated measurements. If the user did not declare them,
@@ -54,14 +43,14 @@ class Dataset:
         frame = Frame.of(X)
         width = frame.table.shape[1]
         require(width <= MAX_FEATURES, f"X has {width} columns; the limit is {MAX_FEATURES}. Use fewer.")
-        names, levels, values, censoring = encode_columns(frame, range(width), categorical)
-        classes, labels = encode_labels(y)
+        levels, rows = _encode_columns(frame, categorical)
+        values, (classes, labels) = rows.values, encode_labels(y)
         require(
             len(labels) == len(values), f"X has {len(values)} rows but y has {len(labels)}. They must match."
         )
         scales = Scales.of(values, labels, np.array([not categories for categories in levels]))
-        schema = Schema(names, levels, bool(frame.given_names), scales, frame.notation)
-        dataset = cls(schema, Rows.of(values, censoring), labels, classes)
+        schema = Schema(tuple(frame.source.names), levels, bool(frame.given_names), scales, frame.notation)
+        dataset = cls(schema, rows, labels, classes)
         if groups is not None:
             return dataset.grouped_by(groups)
         subjects, grouping = find_subjects(values, labels, schema)
@@ -74,25 +63,15 @@ class Dataset:
     def values(self) -> FloatArray:
         return self.rows.values
 
-    @cached_property
-    def counts(self) -> IntArray:
-        """The number of rows in each class."""
-        return np.bincount(self.labels, minlength=len(self.classes))
-
-    @cached_property
-    def n_subjects(self) -> int:
-        """The number of independent rows, or groups of rows."""
-        return len(self.labels if self.subjects is None else np.unique(self.subjects))
+    @property
+    def n_classes(self) -> int:  # type: ignore[override]
+        return len(self.classes)
 
     def grouped_by(self, groups: Any) -> Self:
         """The dataset with each row's subject declared."""
         subjects = encode_complete(groups, "group")[1]
         require(len(subjects) == len(self), f"{setting('groups')} must have one entry per row.")
         return replace(self, subjects=subjects, grouping="")
-
-    def folds(self, n_folds: int, seed: int = 0) -> IntArray:
-        """A fold for each row, which a subject's rows share."""
-        return deal_folds(self.labels, self.subjects, n_folds, seed)
 
     def take(self, chosen: BoolArray | IntArray) -> Self:
         """The chosen rows, with the same schema and classes."""
@@ -111,30 +90,36 @@ class Dataset:
         return replace(self, labels=labels, classes=tuple(self.classes[label] for label in present))
 
 
-def encode_columns(frame: Frame, positions: Sequence[int], categorical: ColumnKeys = None) -> Columns:
-    """Find which of a frame's columns are categorical, and encode them all."""
-    names = tuple(frame.source.names[position] for position in positions)
+def _encode_columns(frame: Frame, categorical: ColumnKeys) -> tuple[tuple[tuple[str, ...], ...], Rows]:
+    """Find which of a frame's columns are categorical, and encode them all by the levels that they have."""
+    names = frame.source.names
     declared = column_mask(names, categorical)
-    if not declared.any() and (numbers := frame.numbers(positions)) is not None:
-        return Columns(names, ((),) * len(names), numbers)
-    block, rule = frame.block(positions), CellRule(frame.source, remembered=frame.notation)
-    levels: list[tuple[str, ...]] = []
-    columns = []
-    for name, position, is_declared in zip(names, positions, declared, strict=True):
-        is_typed = frame.typed_as.get(name) == "numbers"
-        if not (is_declared or frame.holds_categories(position)) and (
-            is_typed or rule.holds_numbers(block, position)
+    plain, numbers = frame.plain_numbers(np.flatnonzero(~declared).tolist())
+    levels: list[tuple[str, ...]] = [()] * len(names)
+    if len(plain) == len(names):
+        return tuple(levels), Rows.of(numbers)
+    others = sorted(set(range(len(names))) - set(plain))
+    block, rule = frame.block(others), CellRule(frame.source, remembered=frame.notation)
+    columns = {}
+    for position in others:
+        name = names[position]
+        if not (declared[position] or frame.holds_categories(position)) and (
+            frame.typed_as.get(name) == "numbers" or rule.holds_numbers(block, position)
         ):
-            levels.append(())
-            columns.append(rule.numbers(block, position))
+            columns[position] = rule.numbers(block, position)
             continue
         # A frame has nulls for its gaps, so the text NA is North America.
-        found, codes = _sorted_levels(
-            name, rule.categories(block, position, rule.gaps - {"na"} | rule.stated_gaps)
+        categories = rule.categories(block, position, rule.gaps - {"na"} | rule.stated_gaps)
+        require(
+            len(categories.dictionary) <= MAX_LEVELS,
+            f"Column {name!r} has {len(categories.dictionary)} categories; the limit is {MAX_LEVELS}. "
+            "Leave it out if it is an identifier or free text.",
         )
-        levels.append(found)
-        columns.append(Numbers(codes))
-    return Columns(names, tuple(levels), *side_by_side(dict(enumerate(columns)), (len(block), len(names))))
+        found, codes = in_order(categories)
+        levels[position], columns[position] = tuple(found), Numbers(np.where(codes < 0, np.nan, codes))
+    values, censoring = side_by_side(columns, (len(block), len(names)))
+    values[:, plain] = numbers
+    return tuple(levels), Rows.of(values, censoring)
 
 
 def encode_measurements(frame: Frame, chosen: ColumnKeys = None) -> tuple[tuple[str, ...], FloatArray]:
@@ -142,12 +127,11 @@ def encode_measurements(frame: Frame, chosen: ColumnKeys = None) -> tuple[tuple[
     all_names = frame.source.names
     positions = list(range(len(all_names))) if chosen is None else column_positions(all_names, chosen)
     names = tuple(all_names[position] for position in positions)
-    if (numbers := frame.numbers(positions)) is not None:
+    plain, numbers = frame.plain_numbers(positions)
+    if plain == positions:
         return names, numbers
-    block, rule = (
-        frame.block(positions),
-        CellRule(frame.source, remembered=frame.notation, takes_limits=False),
-    )
+    block = frame.block(positions)
+    rule = CellRule(frame.source, remembered=frame.notation, takes_limits=False)
     for name, position in zip(names, positions, strict=True):
         if not rule.holds_numbers(block, position) and len(cells := rule.first_written(block, position)):
             raise InputError(
@@ -156,15 +140,3 @@ def encode_measurements(frame: Frame, chosen: ColumnKeys = None) -> tuple[tuple[
             )
     columns = {column: rule.numbers(block, position) for column, position in enumerate(positions)}
     return names, side_by_side(columns, (len(block), len(names)))[0]
-
-
-def _sorted_levels(name: str, categories: pa.DictionaryArray) -> tuple[tuple[str, ...], FloatArray]:
-    found = categories.dictionary.to_pylist()
-    require(
-        len(found) <= MAX_LEVELS,
-        f"Column {name!r} has {len(found)} categories; the limit is {MAX_LEVELS}. "
-        "Leave it out if it is an identifier or free text.",
-    )
-    order = sorted(range(len(found)), key=found.__getitem__)
-    codes = np.append(np.argsort(order), np.nan)[categories.indices.fill_null(-1).to_numpy()]
-    return tuple(found[position] for position in order), codes

@@ -1,9 +1,32 @@
-"""Dealing rows into folds."""
+"""Counting labelled rows, and dealing them into folds."""
 
 import numpy as np
 
 from hullbayes._support.arrays import BoolArray, IntArray
+from hullbayes._support.lazy import cached_property
 from hullbayes._support.seeds import private_rng
+
+
+class LabelledRows:
+    """What follows from the rows' `labels`, which are codes below `n_classes`, and from their `subjects`."""
+
+    labels: IntArray
+    n_classes: int
+    subjects: IntArray | None
+
+    @cached_property
+    def counts(self) -> IntArray:
+        """The number of rows in each class."""
+        return np.bincount(self.labels, minlength=self.n_classes)
+
+    @cached_property
+    def n_subjects(self) -> int:
+        """The number of independent rows, or groups of rows."""
+        return len(self.labels if self.subjects is None else np.unique(self.subjects))
+
+    def folds(self, n_folds: int, seed: int = 0) -> IntArray:
+        """A fold for each row, which a subject's rows share."""
+        return deal_folds(self.labels, self.subjects, n_folds, seed)
 
 
 def deal_folds(labels: IntArray, subjects: IntArray | None, n_folds: int, seed: int = 0) -> IntArray:

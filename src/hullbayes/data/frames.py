@@ -54,25 +54,20 @@ class Frame:
         names = self.given_names or tuple(f"x{position}" for position in range(self.table.shape[1]))
         return Source(None, names)
 
-    def numbers(self, positions: Sequence[int]) -> FloatArray | None:
-        """These columns all at once, if they are stored as numbers and none is infinite or absurd."""
+    def plain_numbers(self, positions: Sequence[int]) -> tuple[list[int], FloatArray]:
+        """Those of these columns that are stored as numbers, and their values, converted all at once.
+
+        If a value is infinite or absurd there are none, which leaves it to `CellRule` to say where it is.
+        """
         if isinstance(self.table, np.ndarray):
-            if self.table.dtype.kind not in "iuf":
-                return None
-            is_whole = list(positions) == list(range(self.table.shape[1]))
-            cells = self.table if is_whole else self.table.take(positions, axis=1)
-        elif positions and all(
-            self._types[at].is_float() or self._types[at].is_integer() for at in positions
-        ):
-            cells = self._select(positions)
+            plain = list(positions) if self.table.dtype.kind in "iuf" else []
         else:
-            return None
-        values = np.ascontiguousarray(cells, np.float64)
-        return (
-            None
-            if max(np.fmax.reduce(values, None), -np.fmin.reduce(values, None)) > MAX_MAGNITUDE
-            else values
-        )
+            plain = [at for at in positions if self._types[at].is_float() or self._types[at].is_integer()]
+        if plain:
+            values = np.ascontiguousarray(self._select(plain), np.float64)
+            if not max(np.fmax.reduce(values, None), -np.fmin.reduce(values, None)) > MAX_MAGNITUDE:
+                return plain, values
+        return [], np.empty((len(self.table), 0))
 
     def holds_categories(self, position: int) -> bool:
         """Whether the column's own type says that it is categorical, whatever its cells look like."""
@@ -85,21 +80,15 @@ class Frame:
     def block(self, positions: Sequence[int]) -> Block:
         """All the rows. Only the columns at these positions are filled in."""
         columns = [pa.nulls(0)] * self.table.shape[1]
-        floats = [position for position in positions if self._types and self._types[position] == nw.Float64]
-        if floats:  # Taking a frame's columns one by one would cost more than fitting a wide table.
-            for position, values in zip(floats, np.asarray(self._select(floats), np.float64).T, strict=True):
-                columns[position] = pa.array(values)
-        for position in sorted(set(positions) - set(floats)):
+        for position in positions:
             columns[position] = self._column(position)
         return Block(columns, np.arange(len(self.table)))
 
-    def _select(self, positions: Sequence[int]) -> NDArray[Any]:
-        assert isinstance(self.table, nw.DataFrame)
-        return self.table[:, list(positions)].to_numpy()
-
-    def _series(self, position: int) -> nw.Series[Any]:
-        assert isinstance(self.table, nw.DataFrame)
-        return self.table.get_column(self._keys[position])
+    def _select(self, positions: list[int]) -> NDArray[Any]:
+        is_whole = positions == list(range(self.table.shape[1]))
+        if isinstance(self.table, np.ndarray):
+            return self.table if is_whole else self.table.take(positions, axis=1)
+        return (self.table if is_whole else self.table[:, positions]).to_numpy()
 
     @cached_property
     def _types(self) -> list[nw.dtypes.DType]:
@@ -111,11 +100,14 @@ class Frame:
 
     def _column(self, position: int) -> pa.Array:
         name = self.source.names[position]
-        cells = self.table[:, position] if isinstance(self.table, np.ndarray) else self._series(position)
-        if isinstance(cells, nw.Series) and (cells.dtype.is_temporal() or cells.dtype.is_nested()):
+        if isinstance(self.table, np.ndarray):
+            cells: Any = self.table[:, position]
+        elif (kind := self._types[position]).is_temporal() or kind.is_nested():
             raise InputError(
-                f"Column {name!r} holds {cells.dtype} values. Leave it out, or convert it to numbers or text."
+                f"Column {name!r} holds {kind} values. Leave it out, or convert it to numbers or text."
             )
+        else:
+            cells = self.table.get_column(self._keys[position])
         try:
             column = as_arrow(cells)
         except (pa.ArrowException, TypeError, OverflowError):  # Numbers and text together.
@@ -156,7 +148,7 @@ def as_arrow(cells: Any) -> pa.Array:
 
 
 def _mixed_as_text(cells: Sequence[Any] | NDArray[np.object_]) -> pa.Array:
-    from pandas import factorize  # Slow to import, and files never need it.
+    from pandas import factorize  # Slow to import, and arrays of numbers never need it.
 
     try:
         codes, distinct = factorize(np.fromiter(cells, object, len(cells)))

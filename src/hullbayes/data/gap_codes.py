@@ -93,9 +93,8 @@ def _stand_apart(distinct: FloatArray, counts: IntArray, n_codes: int) -> bool:
         return False
     if has_nines:
         return bool(leap > span)
-    if (
-        code <= 0 <= nearest and code % 1 == 0
-    ):  # No measurement has this sign, so there is no long tail for it to be in.
+    # No measurement has this sign, so there is no long tail for it to be in.
+    if code <= 0 <= nearest and code % 1 == 0:
         if len(rest) < _FEWEST_DISTINCT_MEASUREMENTS or 2 * weights.max() > weights.sum():
             return bool(code < 0 and leap > span > 0)
         mean = np.average(rest, weights=weights)

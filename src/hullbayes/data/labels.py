@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from hullbayes._support.arrays import IntArray
+from hullbayes.data.block import codes_of
 from hullbayes.data.frames import as_arrow
 from hullbayes.errors import InputError, require
 
@@ -33,10 +34,15 @@ def factorise(entries: Any, noun: str = "label") -> tuple[list[Any], IntArray]:
         encoded = column.dictionary_encode()
     except (pa.ArrowException, TypeError, OverflowError) as error:
         raise InputError(f"The {noun}s must be one flat list, all text or all numbers: {error}") from None
-    found = [entry for entry in encoded.dictionary.to_pylist() if entry is not None]
+    return in_order(encoded)
+
+
+def in_order(categories: pa.DictionaryArray) -> tuple[list[Any], IntArray]:
+    """The sorted dictionary, and each row's position in it or -1."""
+    found = [entry for entry in categories.dictionary.to_pylist() if entry is not None]
     order = sorted(range(len(found)), key=found.__getitem__)
     ranks = np.append(np.argsort(order), -1).astype(np.int64)
-    return [found[position] for position in order], ranks.take(encoded.indices.fill_null(-1).to_numpy())
+    return [found[position] for position in order], ranks.take(codes_of(categories))
 
 
 def encode_complete(entries: Any, noun: str) -> tuple[list[Any], IntArray]:

@@ -1,12 +1,12 @@
 """Finding a cell among a column's categories, whichever type it arrives in."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Sequence
 from decimal import Decimal, InvalidOperation
 
 import numpy as np
 import pyarrow as pa
 
-from hullbayes.data.spelling import Vocabulary
+from hullbayes.data.spelling import Vocabulary, unambiguous
 
 _LARGEST_EXPONENT = 38  # That of single precision.
 
@@ -23,9 +23,9 @@ class Levels:
         self.exact = {level: code for code, level in enumerate(levels)}
         self._words = Vocabulary(levels)
         numbers = [_number(level) for level in levels]
-        self._numbers = _unambiguous(numbers)
+        self._numbers = unambiguous(numbers)
         self._rounded = {
-            precision: _unambiguous(_rounded(number, precision) for number in numbers)
+            precision: unambiguous(_rounded(number, precision) for number in numbers)
             for precision in (np.float64, np.float32)
         }
 
@@ -53,11 +53,3 @@ def _number(text: str) -> Decimal | None:
 
 def _rounded(number: Decimal | None, precision: type) -> float | None:
     return None if number is None else float(precision(number))
-
-
-def _unambiguous(keys: Iterable[Hashable]) -> dict[Hashable, int | None]:
-    """Each key's position, or None if it occurs twice."""
-    positions: dict[Hashable, int | None] = {}
-    for position, key in enumerate(keys):
-        positions[key] = None if key in positions else position
-    return positions

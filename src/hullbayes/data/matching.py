@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from hullbayes.errors import InputError, InputWarning, require, setting, suggest
 
 _MOST_NEW_CATEGORIES_KEPT, _MOST_NEW_CATEGORIES_SHOWN = 100, 5
 _MOST_NAMES_SHOWN = 20
+_SHORT_FRAME = 20_000
 
 
 class MatchedColumns:
@@ -58,19 +59,19 @@ class MatchedColumns:
 
     def rows(self, block: Block) -> Rows:
         """The block's rows, encoded. A category that training never saw gets the code after the last."""
-        problems, columns = Problems(), {}
-        for column in self.positions:
-            with problems.gathered():
-                columns[column] = (self._codes if self.schema.levels[column] else self._numbers)(
-                    block, column
-                )
-        problems.refuse_any()
-        values, censoring = side_by_side(columns, (len(block), len(self.names)))
-        return Rows(values, self.absent, censoring)
+        return self._encoded(block, self.positions)
 
     def rows_of(self, frame: Frame) -> Rows:
         """A frame's rows, encoded. Its other columns are never converted."""
-        return self.rows(frame.block(list(self.positions.values())))
+        columns = {position: column for column, position in self.positions.items()}
+        numeric = [at for at, column in columns.items() if not self.schema.levels[column]]
+        # Taken one by one, a short frame's columns would cost more to convert than to classify.
+        at_once = len(frame.table) <= _SHORT_FRAME and not self._rule.stated_gaps
+        plain, numbers = frame.plain_numbers(numeric if at_once else [])
+        plain_columns = [columns.pop(position) for position in plain]
+        rows = self._encoded(frame.block(list(columns)), columns.values())
+        rows.values[:, plain_columns] = numbers
+        return rows
 
     def about_new_categories(self) -> list[str]:
         """A sentence on each of the commonest categories met so far that training never saw."""
@@ -78,6 +79,17 @@ class MatchedColumns:
             f"The model has never seen {category!r} in {column!r} ({counted(n_rows, 'row')})."
             for (column, category), n_rows in self.new_categories.most_common(_MOST_NEW_CATEGORIES_SHOWN)
         ]
+
+    def _encoded(self, block: Block, columns: Iterable[int]) -> Rows:
+        """The rows with these of the schema's columns, and gaps in the others."""
+        problems, encoded = Problems(), {}
+        for column in columns:
+            read = self._codes if self.schema.levels[column] else self._numbers
+            with problems.gathered():
+                encoded[column] = read(block, column)
+        problems.refuse_any()
+        values, censoring = side_by_side(encoded, (len(block), len(self.names)))
+        return Rows(values, self.absent, censoring)
 
     def _find(self, source: Source, all_lacking_absent: bool) -> dict[int, int]:
         wanted = np.flatnonzero(~self.absent).tolist()
@@ -144,7 +156,7 @@ def encode(schema: Schema, X: Any, absent: ColumnKeys = None) -> Rows:
     frame, hidden = Frame.of(X), schema.mask(absent)
     is_aligned = frame.given_names in ((), schema.names) and frame.table.shape[1] == len(hidden)
     is_plain = is_aligned and not (any(schema.n_levels) or schema.notation.missing)
-    if is_plain and (numbers := frame.numbers(range(len(hidden)))) is not None:
+    if is_plain and (numbers := frame.plain_numbers(range(len(hidden)))[1]).shape[1] == len(hidden):
         return Rows.of(numbers).without(hidden) if hidden.any() else Rows.of(numbers)
     if schema.named and frame.given_names:
         source = frame.source

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 
 
 def tidy(text: str) -> str:
@@ -20,15 +20,20 @@ def loose(text: str) -> str:
     return re.sub(r"[ _]|(?<=\d)[.,]0{1,2}$|(?<=\w)\.$", "", folded)
 
 
+def unambiguous(keys: Iterable[Hashable]) -> dict[Hashable, int | None]:
+    """Each key's position, or None if it occurs twice."""
+    positions: dict[Hashable, int | None] = {}
+    for position, key in enumerate(keys):
+        positions[key] = None if key in positions else position
+    return positions
+
+
 class Vocabulary:
     """Known spellings, among which others are looked up."""
 
     def __init__(self, known: Sequence[str]) -> None:
         self._exact = {tidy(text): position for position, text in enumerate(known)}
-        self._loose: dict[str, int | None] = {}
-        for position, text in enumerate(known):
-            key = loose(text)
-            self._loose[key] = None if key in self._loose else position
+        self._loose = unambiguous(map(loose, known))
 
     def find(self, text: str) -> int | None:
         """The position of the same text, or else of the only one that differs from it loosely."""

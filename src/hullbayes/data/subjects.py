@@ -18,7 +18,7 @@ from hullbayes.data.schema import Schema
 _LEAST_COPIED_SHARE = 0.05
 # Correlated columns coincide more often than independent ones, so chance is given this much room.
 _MARGIN = 5
-_CHUNK_ROWS = 10_000
+_CHUNK_ROWS, _FIRST_COLUMNS = 10_000, 5
 _FEWEST_SUBJECTS, _FEWEST_SUBJECTS_IN_A_CLASS = 8, 3
 #: The share of chance's disagreements that remains when a subject nearly always keeps its class.
 _MOST_DISAGREEMENT = 0.1
@@ -85,15 +85,13 @@ def _named_subjects(values: FloatArray, schema: Schema) -> Iterator[tuple[str, I
 def copied_rows(values: FloatArray, labels: IntArray) -> IntArray | None:
     """A code for each distinct row, if many rows are equal and chance cannot explain it; otherwise None.
 
-    A copy predicts its twin perfectly, so a model that held out one without the other would learn to
-    trust its memory. Coarse measurements coincide honestly, and are left alone.
+    Coarse measurements coincide honestly, and are left alone.
     """
-    keys = np.concatenate(
-        map_chunks(lambda rows: _fingerprints([*values[rows].T, labels[rows]]), len(values), _CHUNK_ROWS)
-    )
-    n_copies = _n_repeats(keys)
-    if n_copies <= _LEAST_COPIED_SHARE * len(keys):
-        return None
+    # Most rows differ in their first few columns already.
+    for width in sorted({min(_FIRST_COLUMNS, values.shape[1]), values.shape[1]}):
+        keys = _row_fingerprints(values[:, :width], labels)
+        if (n_copies := _n_repeats(keys)) <= _LEAST_COPIED_SHARE * len(keys):
+            return None
     # Shuffling each column within its class shows how many rows would be equal by chance.
     rng, by_class = private_rng(), labels.argsort(kind="stable")
     shuffled = [column[by_class] for column in values.T]
@@ -103,6 +101,11 @@ def copied_rows(values: FloatArray, labels: IntArray) -> IntArray | None:
     if n_copies < _MARGIN * _n_repeats(_fingerprints([*shuffled, labels[by_class]])):
         return None
     return np.unique(keys, return_inverse=True)[1]
+
+
+def _row_fingerprints(values: FloatArray, labels: IntArray) -> IntArray:
+    chunks = map_chunks(lambda rows: _fingerprints([*values[rows].T, labels[rows]]), len(values), _CHUNK_ROWS)
+    return np.concatenate(chunks)
 
 
 def _fingerprints(columns: list[FloatArray | IntArray]) -> IntArray:

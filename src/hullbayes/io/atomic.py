@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO
 
 from hullbayes.errors import InputError
-from hullbayes.io.kinds import Kind, check_kind
+from hullbayes.io.output_kinds import Kind, check_kind
 
 AnyPath = str | os.PathLike[str]
 

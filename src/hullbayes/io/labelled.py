@@ -10,60 +10,28 @@ from numpy.typing import NDArray
 
 from hullbayes._support.arrays import BoolArray, FloatArray, IntArray
 from hullbayes._support.lazy import cached_property
-from hullbayes._support.limits import MAX_FEATURES
 from hullbayes._support.phrases import counted, listed
-from hullbayes.data.block import Block, as_mask
+from hullbayes.data.block import Block, as_mask, as_strings, codes_of
 from hullbayes.data.cells import CellRule, stated_number
-from hullbayes.data.column_names import names_subjects, words_of
 from hullbayes.data.dataset import Dataset
 from hullbayes.data.frames import remembering
-from hullbayes.data.labels import factorise, type_of_written, typed
+from hullbayes.data.labels import in_order, type_of_written, typed
 from hullbayes.data.problems import Problems
 from hullbayes.data.subjects import described
-from hullbayes.data.summaries import Summaries
-from hullbayes.errors import InputError, require, setting
-from hullbayes.io import repeats
-from hullbayes.io.categories import Categories, as_strings, rows_left_out
-from hullbayes.io.features import Features, Kind
-from hullbayes.io.leaks import Leaks, own_answers
+from hullbayes.errors import InputError, setting
+from hullbayes.io.columns import repeats
+from hullbayes.io.columns.categories import Categories, rows_left_out
+from hullbayes.io.columns.features import Features, Kind
+from hullbayes.io.columns.leaks import Leaks, own_answers
+from hullbayes.io.columns.roles import Roles, Selection
+from hullbayes.io.non_records import NonRecords
 from hullbayes.io.reader import open_table
-from hullbayes.io.table import Conventions, Table
+from hullbayes.io.table import Conventions, OpenTable
 
 #: From a table's column names to its default features, and the columns that are wanted as written.
 ByHeader = Callable[[Sequence[str]], tuple[Sequence[str], Sequence[str]]]
 
-#: When features are named, only this many leading columns are searched for subjects, counts and summaries.
-_LEADING_COLUMNS = 30
 _IDENTIFIER = "an identifier"
-
-
-@dataclass(frozen=True)
-class Selection:
-    """What the user says about the columns.
-
-    Parameters
-    ----------
-    features
-        The columns to use. By default, every usable one.
-    exclude, include
-        Columns to leave out of the default choice, and to use whatever they look like.
-    categorical
-        Columns whose numbers are codes for categories.
-    ignore_case
-        Whether categories such as Aa and AA are the same.
-    group
-        The column that names each row's subject, or "none" if rows are independent. By default, it is found.
-    count
-        The column that says how many cases each row stands for. By default, it is found.
-    """
-
-    features: Sequence[str] = ()
-    exclude: Sequence[str] = ()
-    categorical: Sequence[str] = ()
-    ignore_case: bool | None = None
-    include: Sequence[str] = ()
-    group: str | None = None
-    count: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +83,7 @@ class LabelledData:
 
     @cached_property
     def classes(self) -> list[str]:
-        """The distinct labels, in the order of a fitted model's `classes_`."""
+        """The distinct labels as text, in alphabetical order."""
         return sorted(set(self.labels))
 
     @cached_property
@@ -155,6 +123,7 @@ def read_labelled(
     Returns
     -------
     LabelledData
+        The features and labels, with the reason for each column or row that was left out.
 
     Examples
     --------
@@ -169,67 +138,16 @@ def read_labelled(
     with open_table(path, conventions, [label] if label else selection.features, used) as table:
         features, as_written = by_header(table.names) if by_header else ((), ())
         selection = replace(selection, features=selection.features or tuple(features))
-        roles = _Roles(table, selection, label, [*extra, *as_written])
+        roles = Roles(table, selection, label, [*extra, *as_written])
         for name, _ in filter(None, map(stated_number, [*conventions.missing, *conventions.not_missing])):
             if name:
                 table.position(name)  # A misspelt name would leave its code among the measurements.
         table, block = _read_columns(table, roles.needed())
-    roles = _Roles(table, selection, label, [*extra, *as_written])
+    roles = Roles(table, selection, label, [*extra, *as_written])  # The positions have changed.
     return _Reading(table, conventions, roles, numeric_only, by_header is None).read(block, extra, as_written)
 
 
-class _Roles:
-    """The positions of the columns that the user named."""
-
-    def __init__(self, table: Table, selection: Selection, label: str | None, others: Sequence[str]) -> None:
-        self.table, self.ignore_case = table, selection.ignore_case
-        self.chosen, self.included = self._positions(selection.features), self._positions(selection.include)
-        self.excluded, self.categorical = map(self._positions, (selection.exclude, selection.categorical))
-        self.are_independent = selection.group == "none" and table.vocabulary.find("none") is None
-        self.label, self.count, self.group = (
-            None if name is None else table.position(name)
-            for name in (label, selection.count, None if self.are_independent else selection.group)
-        )
-        self.reserved = {self.label, self.count, self.group, *map(table.position, others)} - {None}
-        #: The features that are not screened.
-        self.named = {*self.chosen, *self.included, *self.categorical}
-        require(
-            self.label not in [*self.chosen, *self.included, self.count] or label is None,
-            f"{label!r} is the label, so it cannot also be a feature or a count.",
-        )
-
-    def candidates(self) -> list[int]:
-        """The columns that may become features."""
-        unreserved = (at for at in range(len(self.table.names)) if at not in self.reserved)
-        return list(dict.fromkeys([*(self.chosen or unreserved), *self.included]))
-
-    def unclaimed(self) -> list[int]:
-        """The columns that may turn out to hold subjects or counts."""
-        return [at for at in range(len(self.table.names)) if at not in self.reserved and at not in self.named]
-
-    def needed(self) -> list[int]:
-        """The columns to read."""
-        names, candidates = self.table.names, self.candidates()
-        require(
-            len(set(candidates) - set(self.excluded)) <= MAX_FEATURES,
-            f"{self.table.name} offers {len(candidates):,} features, and the limit is {MAX_FEATURES:,}. "
-            f"Choose some with {setting('features')}, or reduce them first.",
-        )
-        used = {*candidates, *self.named, *self.reserved, *self.excluded, *range(_LEADING_COLUMNS)}
-        return [at for at, name in enumerate(names) if at in used or _may_name_subjects(name)]
-
-    def _positions(self, names: Sequence[str]) -> list[int]:
-        """Where the named columns are. A name that is not a column may be a list with commas."""
-        known = self.table.vocabulary
-        lists = [[name] if known.find(name) is not None else name.split(",") for name in names]
-        return [self.table.position(name) for parts in lists for name in parts]
-
-
-def _may_name_subjects(name: str) -> bool:
-    return not any(map(str.isdigit, name)) and names_subjects(words_of(name))
-
-
-def _read_columns(table: Table, positions: list[int]) -> tuple[Table, Block]:
+def _read_columns(table: OpenTable, positions: list[int]) -> tuple[OpenTable, Block]:
     """The table as if it had only these columns, and its rows. The other cells are never kept."""
     if len(positions) == len(table.names):
         return table, table.read_all()
@@ -251,7 +169,7 @@ class _Reading:
     """One table on its way to becoming `LabelledData`."""
 
     def __init__(
-        self, table: Table, conventions: Conventions, roles: _Roles, numeric_only: bool, to_classify: bool
+        self, table: OpenTable, conventions: Conventions, roles: Roles, numeric_only: bool, to_classify: bool
     ) -> None:
         self.table, self.roles, self.notation = table, roles, conventions.notation
         self.numeric_only, self.to_classify = numeric_only, to_classify and roles.label is not None
@@ -274,7 +192,7 @@ class _Reading:
         if cases is not None:
             block = Block([column.take(cases) for column in block.columns], block.row_numbers[cases])
             labels = labels.take(cases).dictionary_decode().dictionary_encode()
-        codes, classes = labels.indices.to_numpy().astype(np.int64), labels.dictionary.to_pylist()
+        codes, classes = codes_of(labels), labels.dictionary.to_pylist()
         with self.problems.gathered():
             subjects, grouping = self._subjects(block, codes, roles.are_independent or cases is not None)
         self.set_aside |= dict.fromkeys(roles.excluded, "excluded")
@@ -303,9 +221,9 @@ class _Reading:
         return data if is_measured.all() else _taken(data, np.flatnonzero(is_measured))
 
     def _labelled_records(self, block: Block) -> tuple[Block, pa.DictionaryArray]:
-        summaries = Summaries(self.table.source, [self.notation], label=self.roles.label)
-        block = summaries.records(block)
-        self.notes += summaries.notes()
+        non_records = NonRecords(self.table.source, [self.notation], label=self.roles.label)
+        block = non_records.dropped_from(block)
+        self.notes += non_records.notes()
         if self.roles.label is None:
             return block, pa.DictionaryArray.from_arrays(np.zeros(len(block), np.int32), ["all"])
         block, labels = self.categories.labelled_rows(block, self.roles.label)
@@ -346,7 +264,7 @@ class _Reading:
                     f"{self.table.names[roles.group]!r} is empty. "
                     f"Give every row its subject, or leave {setting('group')} out."
                 )
-            return factorise(subjects.dictionary)[1][subjects.indices.to_numpy()], ""
+            return in_order(subjects)[1], ""
         if are_independent or not self.to_classify:
             return np.arange(len(block)) if are_independent else None, ""
         spare = [at for at in roles.unclaimed() if self.set_aside.get(at, _IDENTIFIER) == _IDENTIFIER]

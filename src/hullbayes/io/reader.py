@@ -18,16 +18,16 @@ from typing import IO, Any
 from hullbayes._support.phrases import listed
 from hullbayes.data.block import Block
 from hullbayes.errors import InputError, setting, suggestion
-from hullbayes.io import formats
-from hullbayes.io.delimited import decode, read_delimited
-from hullbayes.io.table import Conventions, Table
+from hullbayes.io.formats import signatures
+from hullbayes.io.formats.delimited import decode, read_delimited
+from hullbayes.io.table import Conventions, OpenTable
 
 STANDARD_INPUT = "-"
 
 _DECOMPRESSORS: dict[str | None, Any] = {
-    formats.GZIP: gzip.open,
-    formats.BZIP2: bz2.open,
-    formats.XZ: lzma.open,
+    signatures.GZIP: gzip.open,
+    signatures.BZIP2: bz2.open,
+    signatures.XZ: lzma.open,
 }
 _MOST_WRAPPINGS = 3
 _TABLE_NAME = re.compile(r"\.(csv|tsv|tab|txt|dat|xlsx|xlsm|parquet|pq)(\.gz)?$", re.IGNORECASE)
@@ -40,7 +40,7 @@ def open_table(
     conventions: Conventions,
     expected: Sequence[str] = (),
     used: Sequence[str] | None = None,
-) -> Iterator[Table]:
+) -> Iterator[OpenTable]:
     """Open delimited text, an Excel workbook or Parquet, any of which may be compressed or in a zip.
 
     The path "-" is standard input. Any `expected` column names help to find the header below titles.
@@ -49,7 +49,7 @@ def open_table(
     name = "standard input" if str(path) == STANDARD_INPUT else str(path)
     with ExitStack() as stack:
         if Path(path).is_dir():
-            from hullbayes.io.parquet import read_parquet
+            from hullbayes.io.formats.parquet import read_parquet
 
             table = read_parquet(Path(path), name)
         else:
@@ -67,25 +67,25 @@ def open_table(
 
 def _read(
     file: IO[bytes], name: str, conventions: Conventions, expected: Sequence[str], stack: ExitStack
-) -> Table:
+) -> OpenTable:
     n_bytes: int | None = file.seek(0, 2)
     for _ in range(_MOST_WRAPPINGS):
         file.seek(0)
-        found = formats.identify(file.read(formats.SIGNATURE_BYTES))
+        found = signatures.identify(file.read(signatures.SIGNATURE_BYTES))
         file.seek(0)
         if found in _DECOMPRESSORS:
             file, n_bytes = _DECOMPRESSORS[found](file), None
-        elif found == formats.ZIP:
+        elif found == signatures.ZIP:
             archive = zipfile.ZipFile(file)
             if "[Content_Types].xml" in archive.namelist():
-                from hullbayes.io.workbook import read_workbook
+                from hullbayes.io.formats.workbook import read_workbook
 
                 return read_workbook(file, name, conventions, expected)
             member, conventions = _choose_member(archive, name, conventions)
             file, n_bytes, name = archive.open(member), member.file_size, f"{member.filename} in {name}"
         else:
             break
-    if found not in (None, formats.PARQUET):
+    if found not in (None, signatures.PARQUET):
         raise InputError(f"{name} is {found}, which cannot be read as a table. Give CSV, .xlsx or Parquet.")
     if conventions.sheet is not None:
         raise InputError(
@@ -94,7 +94,7 @@ def _read(
     if found is None:
         text = stack.enter_context(decode(file, name, conventions.encoding))
         return read_delimited(text, name, conventions.separator, expected, n_bytes)
-    from hullbayes.io.parquet import read_parquet
+    from hullbayes.io.formats.parquet import read_parquet
 
     return read_parquet(file, name)
 

@@ -1,30 +1,39 @@
 """A table as every format delivers it: a header, and blocks of cells that are not yet typed."""
 
-import re
-import warnings
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from hullbayes._support.lazy import cached_property
 from hullbayes._support.limits import MAX_TABLE_COLUMNS
 from hullbayes._support.progress import with_progress
-from hullbayes.data.block import Block, Record, Source
+from hullbayes.data.block import Block, Source
 from hullbayes.data.cells import Notation
 from hullbayes.data.spelling import Vocabulary, loose, tidy
-from hullbayes.errors import InputError, InputWarning, suggestion
+from hullbayes.errors import InputError, suggestion
 
-#: How many rows are read in search of the header.
-HEAD_ROWS = 200
 _BLOCK_CELLS = 400_000
 _FEWEST_BLOCK_ROWS = 128
-_MOST_TITLE_ROWS = 30
-_NUMBER = re.compile(r"\s*[-+]?[\d.,]*\d([eE][-+]\d+)?\s*")
 
 
 @dataclass(frozen=True)
 class Conventions:
-    """What the user says about how a table is written. Whatever is None is worked out from the file."""
+    """What the user says about how a table is written. Whatever is None is worked out from the file.
+
+    Parameters
+    ----------
+    sheet
+        The sheet of a workbook, by name or number, or the file in a zip.
+    missing
+        Further ways in which a gap is written, such as "-999", or "age=99" for one column.
+    not_missing
+        Values that are real here although they look like gaps, such as "NA".
+    decimal
+        The decimal mark, "." or ",".
+    separator
+        The character between cells, or "tab" or "space".
+    encoding
+        The encoding of text, such as "cp1251".
+    """
 
     sheet: str | None = None
     missing: Sequence[str] = ()
@@ -44,13 +53,11 @@ class Conventions:
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class OpenTable:
     """An open table, whose blocks can be read once.
 
-    `doubts_points` marks a format in which the text 3.750 may well mean thousands. It cannot in
-    `stored_decimals`, the columns whose text was so far made from numbers. In the `uncalculated` columns,
-    text that starts with = is a formula with no stored result. The `identifiers` are the columns that
-    the format itself marks as naming the rows, such as a pandas index. `n_blocks` is an estimate.
+    The `identifiers` are the columns that the format itself marks as naming the rows, such as a pandas
+    index. `n_blocks` is an estimate. `Source` explains the other marks.
     """
 
     name: str
@@ -121,71 +128,3 @@ def require_width(name: str, width: int) -> None:
 def block_rows(width: int) -> int:
     """How many rows to put in a block. Each column has a fixed cost, which too few would not repay."""
     return max(_FEWEST_BLOCK_ROWS, _BLOCK_CELLS // width)
-
-
-def is_number(cell: str) -> bool:
-    """Whether a cell looks like a number, which is enough to make out the layout of a table."""
-    return _NUMBER.fullmatch(cell) is not None
-
-
-def holds_number(cells: Iterable[str]) -> bool:
-    """Whether any of the cells looks like a number."""
-    return any(map(is_number, cells))
-
-
-def warn_of_margin(name: str, row: int, cells: Sequence[str]) -> None:
-    """Say that what is written to the right of the table's columns is passed over."""
-    text = " ".join(cells).strip()[:60]
-    message = f"{name}, row {row}: {text!r} is in a column with no name, which is left out."
-    warnings.warn(message, InputWarning, stacklevel=1)
-
-
-def is_blank(cells: Iterable[str]) -> bool:
-    """Whether nothing is written in any of the cells."""
-    return not "".join(cells).strip()
-
-
-def find_header(name: str, head: Sequence[Record], expected: Sequence[str]) -> tuple[int, list[str]]:
-    """The position of the header among a table's first rows, and one name for each column in use.
-
-    Titles and export details leave some of the table's columns blank, and the header does not,
-    except perhaps the first, where R and pandas write row names. Above a narrow table they may fill
-    every column, and then the `expected` column names tell them apart.
-    """
-    require_width(name, max((len(cells) for _, cells in head), default=0))
-    filled = {
-        position: {index for index, cell in enumerate(cells) if cell.strip()}
-        for position, (_, cells) in enumerate(head)
-        if not is_blank(cells) and not cells[0].startswith("sep=")
-    }
-    if not filled:
-        raise InputError(f"{name} is empty. It needs a header and at least one row.")
-    positions = list(filled)
-    lower_half = positions[len(positions) // 2 :]
-    uses = Counter(index for position in lower_half for index in filled[position])
-    usual = sorted(index for index, count in uses.items() if 2 * count > len(lower_half))
-    needed = set(usual[1:] or usual)
-    fewest = min(2, max(map(len, filled.values())))
-    found = next((p for p in positions if needed <= filled[p] and len(filled[p]) >= fewest), positions[0])
-    # A first full row that holds numbers is data, under a header that lacks a name or two.
-    if found != positions[0] and holds_number(head[found][1]):
-        above = positions[positions.index(found) - 1]
-        if 2 * len(filled[above]) >= len(usual) and not holds_number(head[above][1]):
-            found = above
-    if set(map(loose, expected)).isdisjoint(map(loose, head[found][1])):
-        named = _naming_row(head, expected)
-        found = named if named in filled and len(filled[named]) >= fewest else found
-    width = 1 + max(max(filled[position]) for position in positions if position >= found)
-    header = head[found][1]
-    return found, (header + [""] * width)[:width]
-
-
-def _naming_row(head: Sequence[Record], expected: Sequence[str]) -> int | None:
-    """The position of the one row of words, near the top, that holds an expected name."""
-    wanted = set(map(loose, expected))
-    naming = [
-        position
-        for position, (_, cells) in enumerate(head[:_MOST_TITLE_ROWS])
-        if not holds_number(cells) and not wanted.isdisjoint(map(loose, cells))
-    ]
-    return naming[0] if len(naming) == 1 else None

@@ -1,16 +1,14 @@
 """`hullbayes predict`: classify a table's rows with a saved model."""
 
 import math
-from itertools import chain, compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hullbayes._support.phrases import counted, listed
-from hullbayes.cli.options import FileOptions, Table
+from hullbayes._support.phrases import counted
+from hullbayes.cli.options import Absent, AllowOffScale, FileOptions, ModelFile, Table, option
 from hullbayes.cli.printing import tell
-from hullbayes.errors import InputError, setting
 
 if TYPE_CHECKING:
     from hullbayes.batch.streaming import Tally
@@ -19,7 +17,7 @@ _ROUNDING, _MOST_LOG_ODDS = 1e-9, 700
 
 
 def command(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model file written by fit.")],
+    model: ModelFile,
     table: Table,
     file: FileOptions,
     output: Annotated[
@@ -39,28 +37,17 @@ def command(
     class_typicality: Annotated[
         bool, typer.Option("--class-typicality", help="Add the row's typicality in every class.")
     ] = False,
-    absent: Annotated[
-        list[str] | None,
-        typer.Option(metavar="COLUMN", help="A column of the model that was not measured at all."),
-    ] = None,
+    absent: Absent = None,
     absent_rest: Annotated[
         bool, typer.Option("--absent-rest", help="Treat every column that the table lacks as not measured.")
     ] = False,
-    allow_off_scale: Annotated[
-        bool, typer.Option("--allow-off-scale", help="Go on although a column seems to be in other units.")
-    ] = False,
+    allow_off_scale: AllowOffScale = False,
     features: Annotated[
-        list[str] | None,
-        typer.Option(metavar="COLUMN", help="The table's name for each of the model's columns, in order."),
+        list[str] | None, option("COLUMN", "The table's name for each of the model's columns, in order.")
     ] = None,
-    prefix: Annotated[
-        str, typer.Option(metavar="TEXT", help="Start the added columns' names with this.")
-    ] = "",
+    prefix: Annotated[str, option("TEXT", "Start the added columns' names with this.")] = "",
     level: Annotated[
-        float,
-        typer.Option(
-            metavar="P", help="A row resembles no class if its overall typicality is 1 - P or less."
-        ),
+        float, option("P", "A row resembles no class if its overall typicality is 1 - P or less.")
     ] = 0.95,
 ) -> None:
     """Classify each row of a table with a saved model.
@@ -70,45 +57,34 @@ def command(
     """
     from hullbayes.io.atomic import check_output
 
-    if not 0 < level < 1:
-        raise InputError(f"--level must lie between 0 and 1, such as 0.95, not {level:g}.")
     check_output(output, inputs=[model, table], kind="table")
 
     from hullbayes.batch.answers import Answers
     from hullbayes.batch.streaming import write_predictions
-    from hullbayes.data.matching import MatchedColumns
-    from hullbayes.data.summaries import Summaries
+    from hullbayes.io.matched import MatchedTable
     from hullbayes.io.reader import open_table
     from hullbayes.model_file import read_model
 
-    def on_off_scale(column: str, problem: str) -> None:
-        if not allow_off_scale:
-            raise InputError(
-                f"{problem} Convert it, or leave it out with {setting('absent', [column])}. "
-                "If the values are right as they stand, pass --allow-off-scale."
-            )
-        tell(problem)
-
-    rule = read_model(model).rule
-    schema = rule.schema
-    conventions = file.conventions()
-    names = features or schema.names
+    rule, conventions = read_model(model).rule, file.conventions()
+    names = features or rule.schema.names
     with open_table(table, conventions, names, used=names) as opened:
-        matched = MatchedColumns(
-            schema, opened.source, conventions.notation, absent, features or (), absent_rest
+        matched = MatchedTable(
+            opened,
+            rule.schema,
+            conventions.notation,
+            absent=absent,
+            names=names,
+            all_lacking_absent=absent_rest,
+            allow_off_scale=allow_off_scale,
         )
-        answers = Answers(rule, matched.names, explain, prefix, class_typicality, level)
-        summaries = Summaries(opened.source, [schema.notation, conventions.notation], chain(*schema.levels))
-        tally = write_predictions(opened, matched, answers, summaries, output, on_off_scale)
-    if absent_rest and (lacking := list(compress(matched.names, matched.absent))):
-        tell(f"Treated {counted(len(lacking), 'column')} as not measured: {listed(lacking, 10)}.")
-    for note in summaries.notes():
+        tally = write_predictions(
+            matched, Answers(rule, names, explain, prefix, class_typicality, level), output
+        )
+    for note in matched.notes():
         tell(note)
     _summarise(tally, level, explain)
     if explain and (tally.with_gaps or tally.swayed_by_gaps):
         tell(_about_gaps(tally.swayed_by_gaps, tally.largest_gap_evidence))
-    for note in matched.about_new_categories():
-        tell(note)
 
 
 def _about_gaps(n_rows: int, largest: float) -> str:
@@ -126,8 +102,6 @@ def _summarise(tally: "Tally", level: float, explained: bool) -> None:
     calls = ", ".join(f"{count:,} {label}" for label, count in tally.calls.most_common(10))
     more = ", ..." if len(tally.calls) > 10 else "."
     tell(f"Classified {counted(tally.calls.total(), 'row')}{': ' if calls else ''}{calls}{more}")
-    if tally.empty:
-        tell(f"Skipped {counted(tally.empty, 'empty row')}.")
     if tally.with_gaps:
         unmeasured = f", {tally.unmeasured:,} of them with no measurements at all" if tally.unmeasured else ""
         tell(f"{counted(tally.with_gaps, 'row')} had gaps{unmeasured}.")

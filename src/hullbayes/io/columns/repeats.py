@@ -25,6 +25,8 @@ from hullbayes.data.subjects import can_be_held_out, keep_their_class
 from hullbayes.errors import InputError, require, setting
 
 _FIRST_CELLS, _LONG_TABLE = 200, 20_000
+#: A fraction, a limit or a negative number, which no code is.
+_MEASURED = r"^ *([-+]?\d*[.,]\d*[1-9]|[<>]|-\d)"
 #: Text with this many values, or with fewer rows than this for each, is not a short list of kinds.
 _PLAINLY_SUBJECTS = 30
 _MOST_CASES = 5_000_000
@@ -48,42 +50,29 @@ def find_subject_column(
     """The column that best shows repeated subjects, if any does."""
 
     def rank(found: SubjectColumn) -> tuple[int, ...]:
-        words, keeps_class = (
-            words_of(rule.source.names[found.position]),
-            keep_their_class(found.subjects, labels),
-        )
-        return (
-            found.is_code,
-            names_subjects(words),
-            keeps_class,
-            names_an_identifier(words),
-            -found.subjects.max(),
-        )
+        words = words_of(rule.source.names[found.position])
+        keeps_class, n_subjects = keep_their_class(found.subjects, labels), found.subjects.max()
+        return found.is_code, names_subjects(words), keeps_class, names_an_identifier(words), -n_subjects
 
-    return max(
-        filter(None, (_as_subjects(rule, block, at, labels) for at in positions)), key=rank, default=None
-    )
+    found = filter(None, (_as_subjects(rule, block, at, labels) for at in positions))
+    return max(found, key=rank, default=None)
 
 
 def _as_subjects(rule: CellRule, block: Block, position: int, labels: IntArray) -> SubjectColumn | None:
     words = words_of(rule.source.names[position])
-    is_identifier = names_subjects(words) and (names_an_identifier(words) or names_numbered_things(words))
     is_named, is_numbering = names_subjects(words), bool(words and words <= NUMBERING_WORDS)
-    first = as_text(block.columns[position][:_FIRST_CELLS])
-    if not is_identifier and (
-        names_a_quantity(words) or matches(first, r"^ *([-+]?\d*[.,]\d*[1-9]|[<>]|-\d)").any()
-    ):
+    is_identifier = is_named and (names_an_identifier(words) or names_numbered_things(words))
+    is_suggested, first = is_named or is_numbering, as_text(block.columns[position][:_FIRST_CELLS])
+    if not is_identifier and (names_a_quantity(words) or matches(first, _MEASURED).any()):
         return None
-    if len(block) > _LONG_TABLE and _is_plainly_not_subjects(
-        rule, block, position, labels, is_named or is_numbering
-    ):
+    if len(block) > _LONG_TABLE and _is_plainly_not_subjects(rule, block, position, labels, is_suggested):
         return None
-    subjects, n_gaps = _codes(rule, block, position)
+    subjects = _codes(rule, block.columns[position], position)
+    n_gaps = np.count_nonzero(subjects < 0)
     subjects[subjects < 0] = subjects.max() + 1 + np.arange(n_gaps)
     keeps_class = keep_their_class(subjects, labels, _TOLERANCE_IF_NAMED if is_identifier else _TOLERANCE)
-    if not (is_named or is_numbering or (keeps_class and 5 * n_gaps <= len(block))) or not can_be_held_out(
-        subjects, labels
-    ):
+    is_likely = is_suggested or (keeps_class and 5 * n_gaps <= len(block))
+    if not (is_likely and can_be_held_out(subjects, labels)):
         return None
     sizes = np.bincount(subjects)
     usual_size = np.bincount(sizes).argmax()
@@ -97,14 +86,9 @@ def _as_subjects(rule: CellRule, block: Block, position: int, labels: IntArray) 
     if not keeps_class:
         # Each subject may go through several classes, but numbers that restart in each class name nobody.
         repeats_in_class = len(np.unique(subjects * (labels.max() + 1) + labels)) < 0.8 * len(labels)
-        is_code = (
-            is_identifier
-            or is_listed
-            or (is_named and is_dense and distinct[0] > 0 and (is_balanced or is_in_runs))
-        )
-        return (
-            SubjectColumn(position, subjects, True) if is_code and (is_balanced or repeats_in_class) else None
-        )
+        is_numbered = is_named and is_dense and distinct[0] > 0 and (is_balanced or is_in_runs)
+        is_code = (is_identifier or is_listed or is_numbered) and (is_balanced or repeats_in_class)
+        return SubjectColumn(position, subjects, True) if is_code else None
     if is_text:  # A few large sets are more likely kinds of the class, which are asked about as a leak.
         is_code = is_named or len(sizes) >= min(_PLAINLY_SUBJECTS, len(block) / _PLAINLY_SUBJECTS)
     else:
@@ -121,11 +105,10 @@ def _is_plainly_not_subjects(
 ) -> bool:
     """Whether a long column only ever rises or, unless it `is_named`, mixes the classes from the start."""
     if not is_named:
-        codes = _codes(rule, block.part(0, _LONG_TABLE), position)[0]
+        codes = _codes(rule, block.columns[position][:_LONG_TABLE], position)
         subjects, first_labels = codes[codes >= 0], labels[:_LONG_TABLE][codes >= 0]
-        has_evidence = 2 * subjects.max(initial=0) < len(subjects) and np.bincount(
-            first_labels
-        ).max() < 0.99 * len(subjects)
+        repeat = 2 * subjects.max(initial=0) < len(subjects)
+        has_evidence = repeat and np.bincount(first_labels).max() < 0.99 * len(subjects)
         if has_evidence and not keep_their_class(subjects, first_labels):
             return True
     with suppress(pa.ArrowException):
@@ -140,10 +123,8 @@ def find_count_column(
     """The position of the counts, if this is a frequency table: one row for each combination of `factors`."""
     if len(factors) > _MOST_FACTORS or len(block) > _MOST_CELLS:
         return None
-    names, codes = (
-        rule.source.names,
-        cache(lambda at: np.unique(_codes(rule, block, at)[0], return_inverse=True)[1]),
-    )
+    names = rule.source.names
+    codes = cache(lambda at: np.unique(_codes(rule, block.columns[at], at), return_inverse=True)[1])
     for position in sorted(positions, key=lambda at: names[at].casefold() != "freq"):
         name, others = names[position], [at for at in factors if at not in (position, label)]
         is_named = name.casefold() in _COUNT_NAMES
@@ -186,11 +167,10 @@ def read_counts(rule: CellRule, block: Block, position: int) -> IntArray:
     return counts.astype(np.int64)
 
 
-def _codes(rule: CellRule, block: Block, position: int) -> tuple[IntArray, int]:
-    """A code from 0 for each distinct cell, or -1 for a gap, and the number of gaps."""
-    cells = block.columns[position]
+def _codes(rule: CellRule, cells: pa.Array, position: int) -> IntArray:
+    """A code from 0 for each distinct cell of the column at this position, or -1 for a gap."""
     distinct = (cells if is_stored_as_numbers(cells) else as_text(cells)).dictionary_encode()
     spellings = pc.utf8_lower(pc.utf8_trim_whitespace(as_text(distinct.dictionary)))
     is_gap = pc.is_in(spellings, pa.array([*NUMERIC_GAPS, *rule.gap_spellings(position)]))
     codes = pc.if_else(is_gap, None, spellings).dictionary_encode().indices.take(distinct.indices)
-    return codes.fill_null(-1).to_numpy().astype(np.int64), codes.null_count
+    return codes.fill_null(-1).to_numpy().astype(np.int64)

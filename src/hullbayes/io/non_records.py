@@ -1,6 +1,7 @@
-"""Rows that are not records: totals, means, notes and repeated headers, under a table or inside it."""
+"""Rows that are not records: units, totals, means, notes and repeated headers."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -10,8 +11,10 @@ from hullbayes._support.arrays import BoolArray, FloatArray, IntArray
 from hullbayes._support.phrases import counted, listed
 from hullbayes.data.block import Block, Source, as_mask, as_text, matches, text_bytes
 from hullbayes.data.cells import CellRule, Notation
+from hullbayes.data.censored_cells import CENSORED
 from hullbayes.data.spelling import loose
 from hullbayes.errors import setting
+from hullbayes.io.formats.layout import is_number
 
 _TOTALS = (
     "(sub-?)?tota(ls?|le|al)|sums?|(gesamt|zwischen)?(summe|ergebnis)|gesamt|somme|suma|soma|итого|合计|合計"
@@ -27,6 +30,9 @@ _HAS_TOTAL = rf"(?i)(^|[^{_LETTERS}\d_])({_TOTALS})($|[^{_LETTERS}\d_])"
 _IS_TOTAL = rf"(?i)^[^{_LETTERS}\d]*((grand|overall|column) )?({_TOTALS})[^{_LETTERS}\d]*$"
 _IS_STATISTIC = rf"(?i)^[^{_LETTERS}\d]*([12] ?)?({_STATISTICS})[^{_LETTERS}]*$"
 _NOTE_OPENING = r"(?i)^\s*([*#†`]|(notes?|sources?|n\.?b\.?)\b)"
+#: As mm, (g), 1/min and 0=no begin, and neither a slip such as 3o.1 nor a formula does.
+_UNIT = re.compile(r"[^-+\d.,=#<>]|\d+ ?[/^*=]")
+_ROWS_BELOW_UNITS = 200
 #: Rows are named in their first columns.
 _NAMING_COLUMNS = 4
 _MOST_FOOTER_ROWS, _FEWEST_ROWS_SUMMED = 20, 5
@@ -36,7 +42,7 @@ _ROUNDING = 0.005
 _MOST_ROWS_SHOWN = 5
 
 
-class Summaries:
+class NonRecords:
     """Leaves the rows that are not records out of a table's blocks, and remembers them.
 
     A word alone, such as the rating "average" or the state SD, does not make a summary. The row must also
@@ -47,26 +53,30 @@ class Summaries:
     def __init__(
         self,
         source: Source,
-        notations: Iterable[Notation] = (),
+        notations: Sequence[Notation] = (),
         categories: Iterable[str] = (),
         label: int | None = None,
     ) -> None:
         self._source, self._label = source, label
-        self._rule = CellRule(source)
+        self._rule = CellRule(source, Notation(tuple(text for one in notations for text in one.missing)))
         kept = [text for notation in notations for text in notation.not_missing]
         self._real = set(map(loose, [*kept, *categories]))
         self._n_blocks = 0
+        self._about_units: list[str] = []
         self._left_out: list[tuple[int, str]] = []
 
-    def records(self, block: Block, is_last: bool = True) -> Block:
+    def dropped_from(self, block: Block, is_last: bool = True) -> Block:
         """The block's other rows. The last block of a table may close with a footer."""
         self._n_blocks += 1
         read = list(range(len(block.columns)))
         if len(block) < 2 or len(read) < 2:
             return block
-        naming = {*read[:_NAMING_COLUMNS], self._label}
-        texts = [block.columns[at] for at in read if at in naming and block.columns[at].type == pa.string()]
+        naming = {*read[:_NAMING_COLUMNS], self._label or 0}
         compared = read[:_MOST_COLUMNS_COMPARED]
+        if self._n_blocks == 1 and self._opens_with_units(block, {*compared, *naming}):
+            self._about_units = [f"Left out row {block.row_numbers[0]}, which holds units and no numbers."]
+            block = block.part(1, len(block))
+        texts = [block.columns[at] for at in read if at in naming and block.columns[at].type == pa.string()]
         is_other = self._headers(block, compared) | self._notes(block, texts, read)
         is_other |= self._summaries(block, texts, compared, is_other, is_last)
         if is_other.all():
@@ -78,13 +88,14 @@ class Summaries:
         return block.rows(~is_other)
 
     def notes(self) -> list[str]:
-        """A sentence on the rows left out so far, if there were any."""
+        """Sentences on the rows left out so far, if there were any."""
         if not self._left_out:
-            return []
+            return self._about_units
         rows = listed((f"{name[:30]!r} in row {number}" for number, name in self._left_out), _MOST_ROWS_SHOWN)
         return [
+            *self._about_units,
             f"Left out {counted(len(self._left_out), 'row')} of summaries or notes: {rows}. To keep one as a "
-            f"record, name it, as in {setting('not_missing', [self._left_out[0][1]])}."
+            f"record, name it, as in {setting('not_missing', [self._left_out[0][1]])}.",
         ]
 
     def _headers(self, block: Block, positions: list[int]) -> BoolArray:
@@ -95,6 +106,24 @@ class Summaries:
                 return np.zeros(len(block), bool)
             is_header &= as_mask(pc.equal(block.columns[at], self._source.names[at]))
         return is_header
+
+    def _opens_with_units(self, block: Block, positions: set[int]) -> bool:
+        """Whether the first row has no number, but words such as mm above columns of numbers."""
+        units, has_names, lacks_a_name = set(), False, False
+        head = block.part(0, _ROWS_BELOW_UNITS)
+        for at in positions:
+            cells = self._rule.written(head, at)
+            first, below = cells[0].as_py(), cells[1:].drop_null().to_pylist()
+            if 2 * sum(map(is_number, below)) <= len(below):
+                if first and (first in below or loose(first) in self._real):
+                    return False
+                has_names, lacks_a_name = has_names or bool(first), lacks_a_name or not first
+            elif first:
+                if not _UNIT.match(first) or first in below or matches(cells[:1], CENSORED)[0]:
+                    return False
+                units.add(first)
+        # A named row with one word for all its measurements is a record, and that word is asked about.
+        return len(units) > (has_names and not lacks_a_name)
 
     def _notes(self, block: Block, texts: list[pa.Array], positions: list[int]) -> BoolArray:
         """The rows whose only cell is wordier than any record's in that column, or opens as notes do."""

@@ -133,12 +133,6 @@ class Categories:
             self._rule.refuse(block, position, rows, problem)
 
 
-def as_strings(categories: pa.DictionaryArray) -> NDArray[np.object_]:
-    """Each row's category, or "" for a gap."""
-    levels = np.array([*categories.dictionary.to_pylist(), ""], dtype=object)
-    return levels[categories.indices.fill_null(-1).to_numpy()]
-
-
 def rows_left_out(numbers: NDArray[np.int64], which: str) -> str:
     """A sentence that counts and places the rows with these numbers."""
     rows, shown = "rows" if len(numbers) > 1 else "row", listed(map(str, numbers), most=5)

@@ -9,13 +9,13 @@ import pyarrow.compute as pc
 
 from hullbayes._support.arrays import FloatArray, IntArray
 from hullbayes._support.phrases import counted, listed
-from hullbayes.data.block import Block, as_mask, as_text
+from hullbayes.data.block import Block, as_mask, as_text, codes_of
 from hullbayes.data.cells import CellRule
 from hullbayes.data.rows import Censoring
 from hullbayes.errors import InputError, setting
-from hullbayes.io import screening
-from hullbayes.io.categories import Categories
-from hullbayes.io.leaks import Leaks
+from hullbayes.io.columns import screening
+from hullbayes.io.columns.categories import Categories
+from hullbayes.io.columns.leaks import Leaks
 
 #: What the user asked a column to be. Only one that nobody asked for is screened.
 Kind = Literal["screened", "any", "categories"]
@@ -60,10 +60,8 @@ class Features:
 
     def notes(self) -> list[str]:
         """A sentence on the cells that were read as limits, if any were."""
-        cells, names = (
-            counted(sum(self._censored.values()), "cell"),
-            listed(self._censored, _MOST_NAMES_SHOWN),
-        )
+        cells = counted(sum(self._censored.values()), "cell")
+        names = listed(self._censored, _MOST_NAMES_SHOWN)
         return [f"Read {cells} of {names} as beyond a limit, and not as gaps."] if self._censored else []
 
     def _feature(self, position: int, name: str, kind: Kind) -> pa.Array | str:
@@ -74,7 +72,7 @@ class Features:
         if not is_screened and not len(first) and rule.categories(block, position).null_count == len(block):
             raise InputError(f"{rule.source.file}: the column {name!r} is empty, so it cannot be a feature.")
         must_be_numbers = kind == "any" and self.numeric_only
-        if must_be_numbers or (kind != "categories" and rule.holds_numbers(block, position)):
+        if must_be_numbers or (kind != "categories" and rule.holds_numbers(block, position, first)):
             return self._numbers(position, name, is_screened, must_be_numbers)
         return self._categories(position, name, kind)
 
@@ -87,9 +85,8 @@ class Features:
                 raise
             n_written = len(rule.written(block, position).drop_null())
             readable = rule.rough_numbers(block, position)
-            if is_screened and (
-                reason := screening.objection_to_mixed(name, readable, n_written, self.labels)
-            ):
+            reason = is_screened and screening.objection_to_mixed(name, readable, n_written, self.labels)
+            if reason:
                 return reason
             raise InputError(f"{error}\nFor a column that is not numeric, use {_other_uses(name)}.") from None
         if censoring:  # Only a measurement has limits.
@@ -121,7 +118,7 @@ class Features:
         if error:
             raise error
         if kind == "screened" and self.leaks:
-            codes = categories.indices.fill_null(-1).to_numpy().astype(np.int64)
+            codes = codes_of(categories)
             if reason := self.leaks.objection_to_categories(name, codes, categories.dictionary.to_pylist()):
                 return reason
         self.texts.append(name)

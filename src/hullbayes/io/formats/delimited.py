@@ -8,7 +8,7 @@ import warnings
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, dropwhile, filterfalse, islice, takewhile
+from itertools import chain, dropwhile, islice, takewhile
 from statistics import StatisticsError, mode
 from typing import IO, Any
 
@@ -21,20 +21,20 @@ import pyarrow.csv
 from hullbayes._support.limits import MAX_CELL_CHARACTERS, MAX_LINE_CHARACTERS
 from hullbayes.data.block import Block, Record
 from hullbayes.errors import InputError, InputWarning, setting
-from hullbayes.io import aligned, quotes
-from hullbayes.io.table import (
+from hullbayes.io.formats import aligned, quotes
+from hullbayes.io.formats.layout import (
     HEAD_ROWS,
-    Table,
     find_header,
     holds_number,
     is_blank,
     is_number,
-    require_width,
     warn_of_margin,
 )
+from hullbayes.io.table import OpenTable, require_width
 
 BLOCK_CHARACTERS = 2**21
 SAMPLE_CHARACTERS = 2**14
+ENCODING_SAMPLE_BYTES = 2**25
 _FEWEST_HEAD_ROWS = 20
 # Arrow reserves memory for each column in proportion to the whole block.
 _MOST_COLUMNS_FOR_ARROW = 1024
@@ -57,12 +57,12 @@ def decode(file: IO[bytes], name: str, encoding: str | None) -> IO[str]:
 
 def read_delimited(
     text: IO[str], name: str, separator: str | None, expected: Sequence[str], n_bytes: int | None
-) -> Table:
+) -> OpenTable:
     """Open delimited text, whose size may not be known."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
     splitter = _Splitter(text, name, separator)
     header, blocks = splitter.split(expected)
-    return Table(
+    return OpenTable(
         name,
         header,
         blocks,
@@ -73,13 +73,17 @@ def read_delimited(
 
 
 def _detect_encoding(file: IO[bytes], name: str) -> str:
-    # ASCII reads the same in UTF-8 and Windows-1252, so the sample is the first block of lines that is not.
-    blocks = iter(lambda: file.read(BLOCK_CHARACTERS) + file.readline(MAX_LINE_CHARACTERS), b"")
-    sample = next(filterfalse(bytes.isascii, blocks), b"")
-    sample = sample.removesuffix(b"\n") if len(sample) % 2 else sample  # Half of a line end in UTF-16.
+    sample = file.read(ENCODING_SAMPLE_BYTES)
+    # Half a character would make UTF-8 look invalid, and half a pair of bytes UTF-16.
+    end = next((end for end in range(ENCODING_SAMPLE_BYTES, 0, -2) if sample[end - 2 : end].isascii()), None)
     # A table is not prose, so these settings take the first encoding that decodes, however odd the text.
     match = charset_normalizer.from_bytes(
-        sample, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=ENCODINGS, preemptive_behaviour=False
+        sample[:end],
+        steps=1,
+        chunk_size=1,
+        threshold=math.inf,
+        cp_isolation=ENCODINGS,
+        preemptive_behaviour=False,
     ).best()
     if match is None:
         raise InputError(
@@ -122,6 +126,7 @@ class _Splitter:
     def __init__(self, text: IO[str], name: str, separator: str | None) -> None:
         self.text, self.name = text, name
         self.rows_read, self.has_warned_of_quote, self.has_warned_of_margin = 0, False, False
+        self.is_at_end = False
         self.split_spaces: aligned.Split | None = None
         self.start = self._read(SAMPLE_CHARACTERS).removeprefix("\ufeff")
         if "\0" in self.start[:4]:
@@ -222,9 +227,7 @@ class _Splitter:
             return None
         columns = [column.combine_chunks() for column in table.columns]
         longest = [pc.max(pc.binary_length(column)).as_py() or 0 for column in columns]
-        n_lines = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))) + (
-            not data.endswith(b"\n")
-        )
+        n_lines = 1 + int(np.count_nonzero(np.frombuffer(data, np.uint8)[:-1] == ord("\n")))
         if table.num_rows != n_lines or max(longest) > MAX_CELL_CHARACTERS or any(longest[self.width :]):
             return None
         self.rows_read += n_lines
@@ -321,7 +324,7 @@ class _Splitter:
         except UnicodeError as error:
             raise InputError(
                 f"{self.name} cannot be decoded after row {self.rows_read}: {error}. "
-                f"Name its encoding with {setting('encoding')}, or save it as UTF-8."
+                f"Name its encoding, as in {setting('encoding', 'cp1252')}, or save it as UTF-8."
             ) from None
         if len(rest) == MAX_LINE_CHARACTERS:
             raise InputError(

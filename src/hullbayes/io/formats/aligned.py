@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from itertools import pairwise
 
-from hullbayes.io.table import holds_number
+from hullbayes.io.formats.layout import holds_number
 
 Split = Callable[[str], list[str]]
 

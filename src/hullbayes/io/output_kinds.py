@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from hullbayes.errors import InputError
-from hullbayes.io import formats
+from hullbayes.io.formats import signatures
 
 Kind = Literal["model", "table", "report", "picture", "geojson"]
 
@@ -20,11 +20,13 @@ class _Output(NamedTuple):
 
 _TEXT_TABLE = "a table"
 _OUTPUTS: dict[Kind, _Output] = {
-    "model": _Output("a model", ".hb .zip", (formats.MODEL,)),
-    "table": _Output("a table", ".csv .tsv .parquet .pq .tab", (_TEXT_TABLE, formats.PARQUET, formats.GZIP)),
-    "report": _Output("an HTML page", ".html .htm", (formats.HTML,)),
-    "picture": _Output("a picture", ".png .svg .pdf", (formats.PNG, formats.XML, formats.PDF)),
-    "geojson": _Output("GeoJSON", ".geojson .json", (formats.GEOJSON,)),
+    "model": _Output("a model", ".hb .zip", (signatures.MODEL,)),
+    "table": _Output(
+        "a table", ".csv .tsv .parquet .pq .tab", (_TEXT_TABLE, signatures.PARQUET, signatures.GZIP)
+    ),
+    "report": _Output("an HTML page", ".html .htm", (signatures.HTML,)),
+    "picture": _Output("a picture", ".png .svg .pdf", (signatures.PNG, signatures.XML, signatures.PDF)),
+    "geojson": _Output("GeoJSON", ".geojson .json", (signatures.GEOJSON,)),
 }
 _OTHER_ENDINGS = """
     .gz .xlsx .xlsm .xlsb .xls .ods .numbers .sav .dta .sas7bdat .xpt .rds .rda .rdata .mat .npy .npz .pkl
@@ -61,7 +63,7 @@ def check_kind(path: Path, kind: Kind) -> None:
 def _contents(path: Path) -> str | None:
     with path.open("rb") as file:
         start = file.read(_SAMPLE_BYTES)
-    if found := formats.identify(start[: formats.SIGNATURE_BYTES]):
+    if found := signatures.identify(start[: signatures.SIGNATURE_BYTES]):
         return found
     lines = re.findall(r"[^\r\n]+", start.decode("latin-1"))
     for separator in ",;\t":

@@ -16,19 +16,12 @@ from hullbayes._support.limits import MAX_WORKBOOK_BYTES
 from hullbayes.data.block import Block, Record
 from hullbayes.data.spelling import Vocabulary
 from hullbayes.errors import InputError, setting, suggestion
-from hullbayes.io.sheet_parts import Package, SheetMarks
-from hullbayes.io.table import (
-    HEAD_ROWS,
-    Conventions,
-    Table,
-    block_rows,
-    find_header,
-    is_blank,
-    warn_of_margin,
-)
+from hullbayes.io.formats.layout import HEAD_ROWS, find_header, is_blank, warn_of_margin
+from hullbayes.io.formats.sheet_parts import Package, SheetMarks
+from hullbayes.io.table import Conventions, OpenTable, block_rows
 
 
-def read_workbook(file: IO[bytes], name: str, conventions: Conventions, expected: Sequence[str]) -> Table:
+def read_workbook(file: IO[bytes], name: str, conventions: Conventions, expected: Sequence[str]) -> OpenTable:
     """Open the chosen sheet, or the only one that holds a table."""
     with _understood(name):
         archive = zipfile.ZipFile(file)
@@ -44,7 +37,7 @@ def read_workbook(file: IO[bytes], name: str, conventions: Conventions, expected
     records = _records(sheet, marks, name, conventions.decimal or ".", stored_decimals)
     head = list(islice(records, HEAD_ROWS))
     position, header = find_header(name, head, expected)
-    return Table(
+    return OpenTable(
         name,
         header,
         _blocks(chain(head[position + 1 :], records), name, len(header)),

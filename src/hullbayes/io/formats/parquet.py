@@ -13,14 +13,14 @@ import pyarrow.parquet
 
 from hullbayes.data.block import Block
 from hullbayes.errors import InputError
-from hullbayes.io import formats
-from hullbayes.io.table import Table, block_rows
+from hullbayes.io.formats import signatures
+from hullbayes.io.table import OpenTable, block_rows
 
 _NO_KEY = "__HIVE_DEFAULT_PARTITION__"
 _UNREADABLE = (pa.ArrowException, OSError, ValueError, KeyError, TypeError)  # The last are from bad metadata.
 
 
-def read_parquet(source: IO[bytes] | Path, name: str) -> Table:
+def read_parquet(source: IO[bytes] | Path, name: str) -> OpenTable:
     """Open one file, or the files of a folder in order, with any `column=value` folders as columns."""
     sources = _list_folder(source) if isinstance(source, Path) else {source: {}}
     try:
@@ -36,7 +36,7 @@ def read_parquet(source: IO[bytes] | Path, name: str) -> Table:
         types[key] = pa.int64() if are_counts else pa.string()
     index = {column: types.get(column, pa.int64()) for part in parts for column in part.index}
     types = index | types
-    return Table(name, list(types), _blocks(parts, types, name), identifiers=frozenset(range(len(index))))
+    return OpenTable(name, list(types), _blocks(parts, types, name), identifiers=frozenset(range(len(index))))
 
 
 def _list_folder(folder: Path) -> dict[IO[bytes] | Path, dict[str, str | None]]:
@@ -61,7 +61,7 @@ def _list_folder(folder: Path) -> dict[IO[bytes] | Path, dict[str, str | None]]:
 
 def _is_parquet(path: Path) -> bool:
     with path.open("rb") as file:
-        return path.suffix == ".parquet" or formats.identify(file.read(5)) == formats.PARQUET
+        return path.suffix == ".parquet" or signatures.identify(file.read(5)) == signatures.PARQUET
 
 
 @dataclass(frozen=True)

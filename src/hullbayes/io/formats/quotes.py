@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from hullbayes.data.cells import NUMERIC_GAPS
-from hullbayes.io.table import is_number
+from hullbayes.io.formats.layout import is_number
 
 
 def split_line(line: str, separator: str, width: int) -> list[str]:

@@ -256,3 +256,14 @@ def test_the_scores_without_gaps_are_those_of_a_model_that_ignores_them():
 def test_the_curve_of_an_unknown_class_is_refused():
     with pytest.raises(InputError, match="no class 'other'"):
         evaluate(*two_classes(), GaussianClassifier(), folds=2, compare=False).roc_curve("other")
+
+
+def test_among_many_classes_a_twin_is_never_hidden_with_its_twin():
+    y = np.arange(480) % 24
+    X = (
+        np.random.default_rng(0).normal(size=(len(y), 2))
+        + 30 * np.minimum(y % 10 + 10 * (y > 19), 13)[:, None]
+    )
+    found = evaluate(X, y, GaussianClassifier("pooled"), folds=2, compare=False).rejected_if_unknown
+    assert max(found[label] for label in range(20)) < 0.4
+    assert min(found[label] for label in range(20, 24)) == 1

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,9 @@ from hullbayes._support.arrays import FloatArray, IntArray
 from hullbayes._support.phrases import counted
 from hullbayes.errors import require, setting
 from hullbayes.results import Part, Result, Score, Share, Table, plain
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 VERDICTS = ("typical", "unlike the predicted class", "resembles no class", "no measurements")
 TYPICAL, UNLIKE_ITS_CLASS, LIKE_NO_CLASS, UNMEASURED = range(len(VERDICTS))
@@ -89,6 +92,12 @@ class Assessment(Result):
         }
         return [Table.of_columns("", columns), self._summary()]
 
+    def to_frame(self) -> "pd.DataFrame":
+        """Each row's call, probabilities, typicality and verdict, as a pandas data frame."""
+        import pandas as pd  # Slow to import, and the commands never need it.
+
+        return pd.DataFrame(self._columns()).infer_objects()
+
     def brief(self) -> list[Part]:
         columns = {
             "predicted": self.predicted.tolist(),
@@ -125,9 +134,8 @@ def summarise_verdicts(counts: Sequence[int], level: float) -> str:
     unknown, unlike = counts[LIKE_NO_CLASS], counts[UNLIKE_ITS_CLASS]
     judged = sum(counts) - counts[UNMEASURED]
     share = f"{Share(unknown / judged)}, where " if unknown and judged >= 20 else ""
+    others = f" {counted(unlike, 'other row is', 'other rows are')} unlike the predicted class."
     return (
         f"{counted(unknown, 'row resembles', 'rows resemble')} no class "
         f"({share}about {100 * (1 - level):.3g}% of ordinary rows are flagged by chance)."
-        + f" {counted(unlike, 'other row is', 'other rows are')} unlike the predicted class."
-        * bool(unlike)
-    )
+    ) + (others if unlike else "")

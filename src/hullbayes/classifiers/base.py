@@ -126,7 +126,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return self.rule_.probabilities(rows)
 
     def predict_log_proba(self, X: Any, absent: ColumnKeys = None) -> FloatArray:
-        """The natural logarithms of `predict_proba`."""
+        """The natural logarithms of `predict_proba`, which takes the same parameters."""
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X, absent))
 
@@ -241,7 +241,20 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return expected_gains(self.rule_, rows)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The share of rows whose class is called correctly."""
+        """The share of rows whose class is called correctly.
+
+        Parameters
+        ----------
+        X, y
+            The rows and their true classes.
+        sample_weight
+            How much each row counts. By default all count alike.
+
+        Returns
+        -------
+        float
+            The accuracy, from 0 to 1.
+        """
         called = self.predict(X)
         return accuracy_score(
             class_codes(y, self.rule_.classes),

@@ -14,16 +14,29 @@ from hullbayes.results import Part, Result, Score, Table, plain
 
 # Keeps the log-odds finite when a rule is certain.
 _LEAST_PROBABILITY = 1e-12
+_LEAST_EVIDENCE_NAMED = 0.1
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Explanation(Result):
-    """For each row and column, as (n, d) arrays that hold NaN where the value is missing.
+    """What each value did for its row's call, and how unusual it is.
 
-    `evidence` is the log-odds that the value adds for the `predicted` class against the `runner_up`:
-    the mean of what it adds alone and what it adds to all the others. `surprise` is how many standard
-    deviations the value lies from what the row's other values imply in the `nearest` class, the one in
-    which the row is most typical. `gap_evidence` (n,) is the log-odds that the places of the row's gaps add.
+    Attributes
+    ----------
+    columns
+        The names of the d columns.
+    predicted, runner_up
+        The (n,) classes that were called, and the most probable of the others.
+    evidence
+        The (n, d) log-odds that each value adds for the predicted class against the runner-up: the mean of
+        what it adds alone and what it adds to all the others. It is NaN for a gap.
+    nearest
+        The (n,) classes in which the rows are most typical.
+    surprise
+        How many standard deviations each value lies from what the row's other values imply in the nearest
+        class, as an (n, d) array with NaN for a gap.
+    gap_evidence
+        The (n,) log-odds that the places of each row's gaps add.
     """
 
     columns: tuple[str, ...]
@@ -35,11 +48,35 @@ class Explanation(Result):
     gap_evidence: FloatArray
 
     def drivers(self, limit: int = 2) -> list[tuple[str, ...]]:
-        """For each row, the columns that spoke most for the predicted class, strongest first."""
-        return self._strongest(self.evidence, 0.1, limit)
+        """For each row, the columns that spoke most for the predicted class, strongest first.
+
+        Parameters
+        ----------
+        limit
+            The most columns to name for a row.
+
+        Returns
+        -------
+        list of tuple of str
+            Each row's columns. One that adds less than 0.1 to the log-odds is not named.
+        """
+        return self._strongest(self.evidence, _LEAST_EVIDENCE_NAMED, limit)
 
     def unusual(self, deviations: float = 3.0, limit: int = 2) -> list[tuple[str, ...]]:
-        """For each row, the columns at least this many `deviations` out, most surprising first."""
+        """For each row, the columns whose values stand out, most surprising first.
+
+        Parameters
+        ----------
+        deviations
+            The least surprise that counts, in standard deviations.
+        limit
+            The most columns to name for a row.
+
+        Returns
+        -------
+        list of tuple of str
+            Each row's columns.
+        """
         return self._strongest(self.surprise, deviations, limit)
 
     def parts(self) -> list[Part]:

@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from hullbayes._support.arrays import BoolArray, FloatArray, IntArray
+from hullbayes._support.compiled import map_chunks
 from hullbayes.classifiers.rule import Rule
 from hullbayes.data.patterns import group_by_pattern
 from hullbayes.data.rows import Rows
@@ -19,6 +20,7 @@ _DRAWS = 20
 _MOST_DONORS, _FEWEST_NEIGHBOURS = 300, 12
 #: A regression that explains less of a column's variance than this is left to the choice of neighbours.
 _LEAST_EXPLAINED = 0.3
+#: A value that more than this share of a class has is lent as it is.
 _TIED_SHARE = 0.25
 #: A differing category counts as this squared distance.
 _MISMATCH = 4.0
@@ -27,6 +29,7 @@ _SHORTLIST = 6
 _CHUNK_CELLS = 30_000
 _NEGLIGIBLE_GAIN = 1e-9
 
+# Kept beside the rule and not in it, because predicting must leave an estimator unchanged.
 _DONORS: "WeakKeyDictionary[Rule, _Donors]" = WeakKeyDictionary()
 
 
@@ -34,8 +37,8 @@ def expected_gains(rule: Rule, rows: Rows) -> FloatArray:
     """The (n, d) expected fall in the cost-weighted Brier score; NaN where the value is known."""
     if rule not in _DONORS:
         _DONORS[rule] = _Donors(rule)
-    step = max(1, _CHUNK_CELLS // (rows.values.shape[1] + len(rule.classes)))
-    gains = np.vstack([_gains(rule, rows[start : start + step]) for start in range(0, len(rows), step)])
+    chunk_rows = max(1, _CHUNK_CELLS // (rows.values.shape[1] + len(rule.classes)))
+    gains = np.vstack(map_chunks(lambda chunk: _gains(rule, rows[chunk]), len(rows), chunk_rows))
     # A column that would only mislead gains nothing. Rounding the corner keeps such columns in order.
     shortfall = _NEGLIGIBLE_GAIN**2 / (np.hypot(gains, _NEGLIGIBLE_GAIN) + np.abs(gains))
     return np.maximum(gains, 0) + shortfall
@@ -43,8 +46,8 @@ def expected_gains(rule: Rule, rows: Rows) -> FloatArray:
 
 def _gains(rule: Rule, rows: Rows) -> FloatArray:
     donors, now = _DONORS[rule], rule.probabilities(rows)
-    labels, levels, weights = _deal_classes(now)
-    draws, means, spreads = donors.draw(rows.values, labels, levels)
+    labels, quantiles, weights = _deal_classes(now)
+    draws, means, spreads = donors.draw(rows.values, labels, quantiles)
     is_gap = ~rows.measured
 
     def mean_loss(probabilities: FloatArray, chosen: IntArray | slice) -> FloatArray:
@@ -57,9 +60,8 @@ def _gains(rule: Rule, rows: Rows) -> FloatArray:
         for column in np.flatnonzero(is_gap.any(axis=0) & donors.is_numeric):
             after = _normal_update(now, draws[..., column], means[..., column], spreads[..., column])
             gains[:, column] = np.where(is_gap[:, column], before - mean_loss(after, every_row), np.nan)
-        asked[crowded] &= ((-gains).argsort(axis=1).argsort(axis=1) < _SHORTLIST)[
-            crowded
-        ] | ~donors.is_numeric
+        ranks = (-gains[crowded]).argsort(axis=1).argsort(axis=1)
+        asked[crowded] &= (ranks < _SHORTLIST) | ~donors.is_numeric
 
     # An absent column stops being absent once measured, so each needs a call of its own.
     single = np.eye(len(rows.absent), dtype=bool)
@@ -69,9 +71,9 @@ def _gains(rule: Rule, rows: Rows) -> FloatArray:
             copies = rows[chosen.repeat(_DRAWS)]
             copies.values[np.arange(len(copies)), columns.repeat(_DRAWS)] = draws[chosen, :, columns].ravel()
             after = rule.probabilities(Rows(copies.values, rows.absent & ~measured, copies.censoring))
-            gains[chosen, columns] = before[chosen] - mean_loss(
-                after.reshape(len(chosen), _DRAWS, -1), chosen
-            )
+            after = after.reshape(len(chosen), _DRAWS, -1)
+            gains[chosen, columns] = before[chosen] - mean_loss(after, chosen)
+    # An approximate gain may not outrank one that the model was asked about.
     least_asked = np.where(asked & donors.is_numeric, gains, np.inf).min(axis=1, keepdims=True)
     return np.where(asked, gains, np.minimum(gains, least_asked))
 
@@ -86,9 +88,9 @@ def _deal_classes(probabilities: FloatArray) -> tuple[IntArray, FloatArray, Floa
     labels = (edges[:, None] < positions[..., None]).sum(axis=2)
     same_class = labels[:, None] == labels[..., None]
     places = np.tril(same_class).sum(axis=2) - np.array([1, 0.5, 0])[:, None, None]
-    below, levels, above = (1 - np.cos(np.pi * places / same_class.sum(axis=2))) / 2
+    below, quantiles, above = (1 - np.cos(np.pi * places / same_class.sum(axis=2))) / 2
     weights = np.take_along_axis(probabilities, labels, 1) * (above - below)
-    return labels, levels, weights / weights.sum(axis=1, keepdims=True)
+    return labels, quantiles, weights / weights.sum(axis=1, keepdims=True)
 
 
 def _loss(probabilities: FloatArray, labels: IntArray, costs: FloatArray) -> FloatArray:
@@ -132,7 +134,7 @@ class _Donors:
             self._normal = Gaussian().fit(TrainingSet(values[:, self.is_numeric].copy(), labels, n_classes))
 
     def draw(
-        self, values: FloatArray, labels: IntArray, levels: FloatArray
+        self, values: FloatArray, labels: IntArray, quantiles: FloatArray
     ) -> tuple[FloatArray, FloatArray, FloatArray]:
         """The (n, m, d) values of the gaps in the `labels` classes, and their (n, K, d) means and spreads."""
         draws = np.full((*labels.shape, values.shape[1]), np.nan)
@@ -146,7 +148,7 @@ class _Donors:
                 lent = np.sort(self._lend(values[rows], observed, label), axis=1)
                 counts = (lent == lent).sum(axis=1)
                 among, slots = np.nonzero(labels[rows] == label)
-                ranks = (levels[rows[among], slots, None] * counts[among]).astype(np.int64)
+                ranks = (quantiles[rows[among], slots, None] * counts[among]).astype(np.int64)
                 drawn = lent[among[:, None], ranks, np.arange(gaps.size)]
                 draws[rows[among, None], slots[:, None], gaps] = drawn
                 mean = np.nansum(lent, axis=1) / np.where(counts > 0, counts, np.nan)

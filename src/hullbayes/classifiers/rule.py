@@ -45,9 +45,8 @@ class Rule:
     fitted_typicality: Typicality | None = None
 
     def __post_init__(self) -> None:
-        n_classes = require_shapes(self, counts="classes", priors="classes", costs="classes classes")[
-            "classes"
-        ]
+        axes = require_shapes(self, counts="classes", priors="classes", costs="classes classes")
+        n_classes = axes["classes"]
         require(
             len(set(self.classes)) == len(self.classes) == n_classes
             and self.scorer.shape == self.reference.shape == (n_classes, len(self.schema.names))
@@ -111,7 +110,7 @@ class Rule:
         return self._p_values(rows)[:, :-1]
 
     def overall_typicality(self, rows: Rows) -> FloatArray:
-        """The (n,) p-values for belonging to some class."""
+        """The (n,) p-values for belonging to some class. Those for each class are not kept."""
         model = self.typicality_model
         return self._by_chunks(lambda part: model.p_values(part)[:, -1:], rows, 1)[:, 0]
 

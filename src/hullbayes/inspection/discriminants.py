@@ -29,10 +29,19 @@ _MOST_NAMES_SHOWN = 10
 class Discriminant(Result):
     """Linear discriminant functions of the `columns`.
 
-    `coefficients` and `intercepts` have a row for each class, and the class with the highest score is the
-    most probable. Two classes have one row, the log-odds of the second, which is called above `cutoff`.
-    `performance` is that of the whole procedure on held-out rows, the choice of columns included, and
-    `model` is the fitted `GaussianClassifier` of those columns.
+    Attributes
+    ----------
+    columns, classes
+        The d columns that are in the functions, and the K classes.
+    coefficients, intercepts
+        The (K, d) and (K,) terms. The class with the highest score is the most probable. Two classes have
+        one function, the log-odds of the second.
+    cutoff
+        For two classes, the score above which the second is called.
+    performance
+        The figures of the whole procedure on held-out rows, the choice of columns included.
+    model
+        The fitted `GaussianClassifier` of those columns.
     """
 
     columns: tuple[str, ...]
@@ -129,6 +138,7 @@ def discriminant(
     Returns
     -------
     Discriminant
+        The functions, how to use them, and their held-out accuracy.
     """
     lda = GaussianClassifier("pooled", 0, priors, costs, informative_gaps=False)
     task = Task.of(X, y, lda, None, None, groups, random_state)
@@ -164,7 +174,7 @@ def discriminant(
     if size < n_columns:
         notes.append(
             f"The accuracy allows for the choice of columns, which was made afresh in each of "
-            f"{n_folds} folds. It fell on these in {n_agreeing}."
+            f"{n_folds} folds and gave these same ones in {n_agreeing}."
         )
     if not is_complete.all():
         notes.append(
@@ -190,12 +200,11 @@ def _measurements(dataset: Dataset) -> tuple[Dataset, list[str]]:
     """The numeric columns that vary, and that every class has, with sentences on the others."""
     values, names = dataset.values, np.array(dataset.schema.names, dtype=object)
     by_class = [values[dataset.labels == label] for label in range(len(dataset.classes))]
+    varies = [np.fmin.reduce(rows) < np.fmax.reduce(rows) for rows in by_class]
     objections = {
         "categorical": np.greater(dataset.schema.n_levels, 0),
         "never measured in some class": np.any([np.isnan(rows).all(axis=0) for rows in by_class], axis=0),
-        "constant within each class": ~np.any(
-            [np.fmin.reduce(r) < np.fmax.reduce(r) for r in by_class], axis=0
-        ),
+        "constant within each class": ~np.any(varies, axis=0),
     }
     usable, notes = np.ones(len(names), bool), []
     for reason, columns in objections.items():
@@ -242,8 +251,7 @@ def _digits_needed(lda: GaussianClassifier, values: FloatArray) -> int:
 
     for digits in range(3, _MOST_DIGITS + 1):
         rounded = np.reshape([float(f"{value:.{digits}g}") for value in exact.flat], exact.shape)
-        if (np.abs(terms @ (rounded - exact).T) <= _ROUNDING).all() and (
-            calls(rounded) == calls(exact)
-        ).all():
+        is_close = (np.abs(terms @ (rounded - exact).T) <= _ROUNDING).all()
+        if is_close and (calls(rounded) == calls(exact)).all():
             break
     return digits

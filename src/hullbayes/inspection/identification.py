@@ -30,7 +30,8 @@ from hullbayes.inspection.held_out import Task, name_of
 from hullbayes.inspection.values import OddValue, odd_values, written
 from hullbayes.results import Interval, Part, Result, Score, Share, Table, plain
 
-_FOLDS, _FEWEST_ROWS_TESTED, _MOST_ROWS_TESTED = 5, 200, 2000
+_FOLDS = 5
+_FEWEST_ROWS_TESTED, _MOST_ROWS_TESTED = 200, 2000
 #: Rows times patterns, classes and columns. Beyond this fewer rows are tested, and the intervals widen.
 _EFFORT_OF_TESTING = 8_000_000
 _CELLS_AT_ONCE = 1_000_000
@@ -43,12 +44,24 @@ _MOST_TOLD_IN_FULL, _MOST_CLASSES_TOLD = 5, 6
 
 
 class Specimen(NamedTuple):
-    """What was found for one specimen. Figures for each class are keyed by its name.
+    """What was found for one specimen.
 
-    `accuracy` is the share of held-out reference rows that are called correctly from just this specimen's
-    `measurements`. `drivers` spoke most for the call, `unusual` values may be mismeasured, and `gains`
-    has the expected gain from measuring each gap, the best first. `next_measurement` is the first of
-    those, or None if none would help.
+    Attributes
+    ----------
+    name, measurements
+        What it is called, and the values that it has, by column.
+    predicted, probabilities
+        The class of least expected cost, and each class's probability.
+    typicality, overall_typicality, verdict
+        Its p-value in each class and in any class, and what those amount to in words.
+    accuracy
+        The share of held-out reference rows that are called correctly from just these measurements.
+    drivers
+        The columns that spoke most for the call.
+    unusual, predicted_without_unusual
+        The values that may be mismeasured, and the call without them.
+    next_measurement, gains
+        The gap most worth filling, or None if none would help, and the expected gain from each, best first.
     """
 
     name: str
@@ -91,14 +104,18 @@ class Specimen(NamedTuple):
         if self.predicted_without_unusual != self.predicted:
             told.append(f"On the other values alone, the call would be “{self.predicted_without_unusual}”.")
         if self.next_measurement is not None:
-            advised = [name for name, gain in self.gains.items() if gain >= _LEAST_GAIN_ADVISED][
-                :_MOST_ADVISED
-            ]
-            others = f" (or else {' or '.join(advised[1:])})" * (len(advised) > 1)
+            advised = [name for name, gain in self.gains.items() if gain >= _LEAST_GAIN_ADVISED]
+            others = f" (or else {' or '.join(advised[1:_MOST_ADVISED])})" if advised[1:] else ""
             told.append(f"Measure {self.next_measurement} next{others}.")
         elif self.gains and self.verdict != VERDICTS[LIKE_NO_CLASS]:
             told.append("No single further measurement is likely to change this much.")
         return told
+
+    @property
+    def remarks(self) -> str:
+        """Any warnings, in a few words."""
+        verdicts = [] if self.verdict == VERDICTS[TYPICAL] else [self.verdict]
+        return "; ".join(verdicts + [f"check {odd.column}" for odd in self.unusual[:2]])
 
     def by_class(self, most: int | None = None) -> Table:
         """The probability and typicality of each class, the most probable first."""
@@ -135,24 +152,14 @@ class Identification(Result):
     def tables(self) -> list[Table]:
         """One table, with a row for each specimen."""
         found = self.specimens
-        remarks = [
-            "; ".join(
-                [
-                    *[one.verdict] * (one.verdict != VERDICTS[TYPICAL]),
-                    *(f"check {odd.column}" for odd in one.unusual[:2]),
-                ]
-            )
-            for one in found
-        ]
+        remarks, any_gaps = [one.remarks for one in found], any(one.gains for one in found)
         columns: dict[str, Any] = {
             "specimen": [one.name for one in found],
             "predicted": [str(one.predicted) for one in found],
             "probability": [Share(one.probabilities[one.predicted]) for one in found],
             "typicality": [Score(one.typicality[one.predicted]) for one in found],
             "accuracy": [one.accuracy for one in found],
-            "measure next": [one.next_measurement for one in found]
-            if any(one.gains for one in found)
-            else None,
+            "measure next": [one.next_measurement for one in found] if any_gaps else None,
             "remarks": remarks if any(remarks) else None,
         }
         return [
@@ -206,6 +213,7 @@ def identify(
     Returns
     -------
     Identification
+        A `Specimen` for each row, in its `specimens`.
     """
     model = BayesClassifier(random_state=random_state) if model is None else model
     require(

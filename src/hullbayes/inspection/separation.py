@@ -41,9 +41,8 @@ def best_columns(dataset: Dataset, size: int, weights: FloatArray) -> IntArray:
     reach = np.where(high > low, _REACH * (high - low), np.inf)
     training = replace(training, values=training.values.clip(low - reach, high + reach))
     normal, n_columns = Gaussian("pooled").fit(training), len(low)
-    kept = np.argsort(-weights * (training.counts > 0))[
-        : min(_MOST_CLASSES, np.count_nonzero(training.counts))
-    ]
+    n_kept = min(_MOST_CLASSES, np.count_nonzero(training.counts))
+    kept = np.argsort(-weights * (training.counts > 0))[:n_kept]
     if len(kept) < 2:
         return np.arange(size)
     first, second = (kept[side] for side in np.triu_indices(len(kept), 1))

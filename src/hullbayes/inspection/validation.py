@@ -48,6 +48,7 @@ def validate(
     Returns
     -------
     Performance
+        The accuracy and the other figures, with their intervals.
     """
     require_classifier(model)
     try:

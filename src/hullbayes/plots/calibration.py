@@ -6,17 +6,15 @@ import numpy as np
 
 from hullbayes._support.arrays import FloatArray
 from hullbayes.classifiers.evaluation.sample import share_bounds
-from hullbayes.plots.canvas import FAINT, MUTED, add_legend, colour, key, marker, prepare
+from hullbayes.plots.canvas import MUTED, add_legend, colour, key, marker, prepare_shares
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from hullbayes.classifiers import Performance
 
-_COARSE_EDGES, _FINE_EDGES = (
-    np.array([0.05, 0.35, 0.65, 0.95]),
-    np.array([0.02, *np.arange(1, 10) / 10, 0.98]),
-)
+_COARSE_EDGES = np.array([0.05, 0.35, 0.65, 0.95])
+_FINE_EDGES = np.array([0.02, *np.arange(1, 10) / 10, 0.98])
 _DOUBTFUL_FOR_FINE_BINS = 400
 
 
@@ -39,20 +37,16 @@ def plot_calibration(evaluation: "Performance", ax: "Axes | None" = None) -> "Ax
     """
     labels, n_classes = evaluation.labels, len(evaluation.classes)
     chosen = [evaluation.classes.index(evaluation.positive)] if n_classes == 2 else list(range(n_classes))
-    subject = evaluation.classes[chosen[0]] if n_classes == 2 else "a class"
+    event = evaluation.classes[chosen[0]] if n_classes == 2 else "a class"
     # The probabilities describe the population of the priors, so the rows are weighted to match it.
     weights = evaluation.sample.weights.repeat(len(chosen))
     stated, true = evaluation.probabilities[:, chosen].ravel(), (labels[:, None] == chosen).ravel()
     mean, frequency, low, high = _reliability(stated, true, weights)
 
-    ax = prepare(ax, "Calibration", f"Stated probability of {subject}", "How often it came true")
+    ax = prepare_shares(ax, "Calibration", f"Stated probability of {event}", "How often it came true")
     diagonal = ax.axline((0, 0), slope=1, color=MUTED, linestyle="--", linewidth=1)
     ax.vlines(mean, low, high, color=colour(0), alpha=0.35, linewidth=3)
     ax.plot(mean, frequency, color=colour(0), marker=marker(0), markersize=7, linestyle="none")
-    ax.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03), axisbelow=True)
-    ax.grid(color=FAINT)
-    for axis in (ax.xaxis, ax.yaxis):
-        axis.set_major_formatter("{x:.0%}")
     note = "Rows were held out of the fit. Bars are 90% intervals."
     add_legend(ax, [key(0), diagonal], [f"{evaluation.name} model", "perfect"], note)
     return ax

@@ -66,15 +66,14 @@ def shortened(names: Sequence[object], width: int = 44) -> list[str]:
         shared = commonprefix([lines[position] for position in alike])  # noqa: RUF071
         n_kept = width // 3 - 1
         start = max(shared.rfind(" ") + 1, len(shared) - n_kept)
-        for position in (
-            alike if max(len(lines[position]) for position in alike) > max(len(shared), width) else ()
-        ):
+        if max(len(lines[position]) for position in alike) <= max(len(shared), width):
+            continue
+        for position in alike:
             line = f"{shared[:n_kept]}…{lines[position][start:]}"
             short[position] = line if len(line) <= width else line[: width - 1].rstrip() + "…"
-    originals, counts = (
-        list(map(str, names)),
-        Counter(dict(zip(map(str, names), short, strict=True)).values()),
-    )
+    # Different names that still look the same are numbered.
+    originals = list(map(str, names))
+    counts = Counter(dict(zip(originals, short, strict=True)).values())
     return [
         f"{text} ({originals.index(name) + 1})" if counts[text] > 1 else text
         for name, text in zip(originals, short, strict=True)
@@ -99,6 +98,16 @@ def prepare(ax: "Axes | None", title: str, x_label: str = "", y_label: str = "")
     ax.tick_params(color=MUTED, labelcolor=INK, labelsize=9)
     ax.ticklabel_format(useOffset=False, scilimits=(-5, 8))  # Map coordinates read best in full.
     ax.locator_params(nbins=7, steps=[1, 2, 5, 10])
+    return ax
+
+
+def prepare_shares(ax: "Axes | None", title: str, x_label: str, y_label: str) -> "Axes":
+    """Like `prepare`, for one share against another."""
+    ax = prepare(ax, title, x_label, y_label)
+    ax.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03), axisbelow=True)
+    ax.grid(color=FAINT)
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter("{x:.0%}")
     return ax
 
 

@@ -4,7 +4,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hullbayes.plots.canvas import FAINT, MUTED, add_legend, colour, key, marker, prepare, shown
+from hullbayes.plots.canvas import (
+    FAINT,
+    MUTED,
+    add_legend,
+    colour,
+    key,
+    marker,
+    prepare,
+    prepare_shares,
+    shown,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,7 +37,7 @@ def plot_roc(performance: "Performance", ax: "Axes | None" = None) -> "Axes":
     Axes
         The axes that were drawn on.
     """
-    ax = prepare(ax, "ROC curve", "False positive rate (1 - specificity)", "Sensitivity")
+    ax = prepare_shares(ax, "ROC curve", "False positive rate (1 - specificity)", "Sensitivity")
     classes, labels = performance.classes, performance.labels
     drawn = [classes.index(performance.positive)] if len(classes) == 2 else np.unique(labels).tolist()
     ax.axline((0, 0), slope=1, color=MUTED, linestyle="--", linewidth=1)
@@ -36,10 +46,6 @@ def plot_roc(performance: "Performance", ax: "Axes | None" = None) -> "Axes":
         called, is_case = performance.predicted == index, labels == index
         rates = [(called & side).sum() / (side.sum() or np.nan) for side in (~is_case, is_case)]
         ax.plot(*rates, color=colour(index), marker=marker(index), markersize=8, mec="white", zorder=5)
-    ax.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03), axisbelow=True)
-    ax.grid(color=FAINT)
-    for axis in (ax.xaxis, ax.yaxis):
-        axis.set_major_formatter("{x:.0%}")
     note = f"{'AUC' if len(classes) == 2 else 'Mean AUC'} {performance.auc}. Marks are the model's calls."
     add_legend(ax, [key(index, linestyle="-") for index in drawn], [classes[index] for index in drawn], note)
     return ax

@@ -129,8 +129,8 @@ def draw_rows(ax: "Axes", classes: Sequence[FloatArray], frame: FloatArray) -> l
             scale.set_ticks(ticks[(ticks >= low) & (ticks <= high)])
 
     notes = ["Ticks in a grey margin have only one of the two values."] if any(has_margin) else []
-    if n_empty := gaps.all(axis=1).sum():
-        notes.append("1 row has neither value." if n_empty == 1 else f"{n_empty:,} rows have neither value.")
+    if n_empty := int(gaps.all(axis=1).sum()):
+        notes.append(f"{counted(n_empty, 'row has', 'rows have')} neither value.")
     if n_outside := int(_outside(everything, frame).sum()):
         notes.append(f"{counted(n_outside, 'row lies', 'rows lie')} far outside the frame.")
     if n_drawn < len(gaps):

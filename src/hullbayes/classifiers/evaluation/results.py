@@ -81,7 +81,7 @@ class Evaluation(Performance):
     @cached_property
     def rejected_if_unknown(self) -> dict[Label, Share]:
         """The share of each class's rows that would resemble no class, had training lacked that class."""
-        return novelty.rejected_if_unknown(self._dataset) if self._dataset else {}
+        return novelty.rejected_if_unknown(self._dataset, self.probabilities) if self._dataset else {}
 
     @cached_property
     def _p_values(self) -> FloatArray:

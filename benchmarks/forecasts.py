@@ -11,6 +11,7 @@ import numpy as np
 
 from benchmarks.forecast_prior import fit_prior
 from benchmarks.learning_curves import TABLES, TrueCurve, load, pilot
+from hullbayes.inspection.held_out import Task
 from hullbayes.planning import Forecast, forecast, plan
 from hullbayes.results import Score, Share, Table
 
@@ -25,30 +26,39 @@ class Trial:
     truth: TrueCurve
     forecast: Forecast
     seconds: float
+    #: The held-out error of fits to the pilot's quarters, which only the power law uses.
+    quarter_error: float
 
 
 def trials_on(table, n_pilots):
     X, y = load(table)
     truth = TrueCurve.of(X, y)
     for seed in range(n_pilots):
-        start = time.process_time()
-        found = forecast(*pilot(X, y, PILOT, seed))
-        yield Trial(table.name, truth, found, time.process_time() - start)
+        rows, start = pilot(X, y, PILOT, seed), time.process_time()
+        found = forecast(*rows)
+        yield Trial(table.name, truth, found, time.process_time() - start, quarter_error(*rows))
 
 
-def power_law(found):
-    """The errors now and later by a + b / sqrt(n), on the same fits to 25, 50 and 87 rows. It never rises."""
-    errors = found.evidence.errors
-    slope, level = np.polyfit((found.size * np.array([1 / 4, 1 / 2, 7 / 8])) ** -0.5, errors, 1)
+def quarter_error(X, y):
+    task = Task.of(X, y, None, None, None, None, 0)
+    tested = task.dataset.folds(4, 0) != np.arange(4)[:, None]
+    calls = [task.answers(task.fit_without(rows), task.rows(rows)).called for rows in tested]
+    return np.mean(np.concatenate(calls) != np.concatenate([task.dataset.labels[rows] for rows in tested]))
+
+
+def power_law(trial):
+    """The errors now and later by a + b / sqrt(n), from fits to 25, 50 and 87 rows. It never rises."""
+    errors = trial.quarter_error, *trial.forecast.evidence.errors
+    slope, level = np.polyfit((trial.forecast.size * np.array([1 / 4, 1 / 2, 7 / 8])) ** -0.5, errors, 1)
     if slope < 0:
         slope, level = 0, np.mean(errors)
     return np.maximum(level + slope / np.sqrt([PILOT, STUDY]), 0)
 
 
 METHODS = {
-    "forecast": lambda found: [found.risk(size).value for size in (PILOT, STUDY)],
+    "forecast": lambda trial: [trial.forecast.risk(size).value for size in (PILOT, STUDY)],
     "power law": power_law,
-    "no gain": lambda found: [found.evidence.errors[-1]] * 2,
+    "no gain": lambda trial: [trial.forecast.evidence.errors[-1]] * 2,
 }
 
 
@@ -59,7 +69,7 @@ def accuracy(title, trials):
     intervals = Share(np.mean(held)), Score(np.median([risk.high - risk.low for risk in risks]))
     rows = []
     for name, method in METHODS.items():
-        now, later = (np.array([method(trial.forecast) for trial in trials]) - true).T
+        now, later = (np.array([method(trial) for trial in trials]) - true).T
         figures = np.abs(later).mean(), later.mean(), np.abs(now - later).mean()
         rows.append(
             [
@@ -81,40 +91,34 @@ def accuracy(title, trials):
     )
 
 
-def advice(title, trials):
-    trials, rows = [trial for trial in trials if trial.truth.sizes[-1] >= LEAST_TOP], []
-    for regret, assurance in [(0.01, 0.8), (0.02, 0.8), (0.04, 0.8), (0.02, None)]:
-        sizes = [plan(trial.forecast, regret, assurance=assurance).size for trial in trials]
-        ratios = np.array(sizes) / [trial.truth.size_for(regret, trial.forecast.size) for trial in trials]
-        rows.append(
-            [
-                f"regret {regret}",
-                assurance,
-                len(trials),
-                Share(np.mean(ratios >= 1 - 1e-9)),
-                round(np.median(ratios), 2),
-            ]
+def advice(trials):
+    trials = [trial for trial in trials if trial.truth.sizes[-1] >= LEAST_TOP]
+    goals = [("regret", regret, 0.8) for regret in (0.01, 0.02, 0.04)] + [("regret", 0.02, None)]
+    goals += [("error", margin, 0.8) for margin in (0.01, 0.02, 0.04)]
+    rows = []
+    for kind, margin, assurance in goals:
+        ratios = np.array(
+            [*filter(None, (size_over_need(trial, kind, margin, assurance) for trial in trials))]
         )
-    # The target is near what 1,000 cases truly give. A pilot that cannot tell gives no plan.
-    outcomes = []
-    for trial in trials:
-        target = trial.truth.at(STUDY) + 0.02
-        if target > trial.forecast.risk(trial.forecast.horizon).low:
-            planned = plan(trial.forecast, error=target, assurance=0.8)
-            if planned.is_answered:
-                needed = trial.truth.size_for(target - trial.truth.errors.min(), trial.forecast.size)
-                outcomes.append(planned.size / needed)
-    rows.append(
-        [
-            "error",
-            0.8,
-            len(outcomes),
-            Share(np.mean(np.array(outcomes) >= 1 - 1e-9)),
-            round(np.median(outcomes), 2),
-        ]
-    )
-    return Table(
-        title, ["target", "assurance", "plans", "that suffice", "median size over the size needed"], rows
+        name = f"regret {margin}" if kind == "regret" else f"the true error at {STUDY:,}, plus {margin}"
+        rows.append(
+            [name, assurance, len(ratios), Share(np.mean(ratios > 0.999999)), round(np.median(ratios), 2)]
+        )
+    header = ["target", "assurance", "plans", "that suffice", "median size over the size needed"]
+    return Table(f"Following the advice of {len(trials)} pilots", header, rows)
+
+
+def size_over_need(trial, kind, margin, assurance):
+    """The planned size over the size that the true curve needs, or None if the pilot gives no plan."""
+    found, truth = trial.forecast, trial.truth
+    if kind == "regret":
+        return plan(found, margin, assurance=assurance).size / truth.size_for(margin, found.size)
+    error = truth.at(STUDY) + margin
+    if error <= found.risk(found.horizon).low:
+        return None
+    planned = plan(found, error=error, assurance=assurance)
+    return (
+        planned.size / truth.size_for(error - truth.errors.min(), found.size) if planned.is_answered else None
     )
 
 
@@ -128,7 +132,7 @@ def left_out(trials):
 
 
 def report(title, trials):
-    print(accuracy(title, trials), advice("Following the advice", trials), sep="\n\n", end="\n\n")
+    print(accuracy(title, trials), advice(trials), sep="\n\n", end="\n\n")
     median, most = np.quantile([trial.seconds for trial in trials], [0.5, 1])
     print(f"A forecast took {median:.1f} CPU seconds at the median, and at most {most:.1f}.")
 

@@ -68,7 +68,6 @@ def speed_rows():
             seconds,
             f"{effort / se**2:,.0f}",
             f"{effort / se**2 / seconds:,.0f}",
-            "10,000" if rule == "LDA" else "100",
         ]
 
 
@@ -82,31 +81,19 @@ def plan_time_rows():
     small, large, patients = draw(linear(10, 1.5), 50, rng), draw(linear(20), 50_000, rng), pima()
     gappy = np.where(rng.random(small[0].shape) < 0.15, np.nan, small[0]), small[1]
     three = Scenario.gaussian(1.5 * np.eye(3, 5), np.eye(5), [0.2, 0.3, 0.5])
-    plans = [
-        ("LDA, 5 columns", lambda: plan(linear(5), 0.01), 0.5),
-        (
-            "LDA, 50 columns, double inverse",
-            lambda: plan(linear(50, 2, (0.1, 0.9)), 0.005, "double-inverse"),
-            0.5,
-        ),
-        ("LDA, a budget", lambda: plan(linear(5), budget=1000, case_costs=[9, 2], screening_cost=1), 0.5),
-        (
-            "Pilot of 100 rows, assurance 0.8",
-            lambda: plan(Scenario.from_pilot(*small), 0.01, assurance=0.8),
-            2,
-        ),
-        (
-            "The same with 15% of cells missing",
-            lambda: plan(Scenario.from_pilot(*gappy), 0.01, assurance=0.8),
-            2,
-        ),
-        ("Pilot of 100,000 rows", lambda: plan(Scenario.from_pilot(*large), 1e-5), 2),
-        ("Pima", lambda: plan(Scenario.from_pilot(*patients), 0.002), 2),
-        ("QDA, 20 columns", lambda: plan(quadratic(20), 0.01), "-"),
-        ("Three classes", lambda: plan(three, 0.005), "-"),
-    ]
-    for name, work, target in plans:
-        yield name, best_time(lambda work=work: str(work()), repeats=1), target
+    plans = {
+        "LDA, 5 columns": lambda: plan(linear(5), 0.01),
+        "LDA, 50 columns, double inverse": lambda: plan(linear(50, 2, (0.1, 0.9)), 0.005, "double-inverse"),
+        "LDA, a budget": lambda: plan(linear(5), budget=1000, case_costs=[9, 2], screening_cost=1),
+        "Pilot of 100 rows, assurance 0.8": lambda: plan(Scenario.from_pilot(*small), 0.01, assurance=0.8),
+        "The same with 15% of cells missing": lambda: plan(Scenario.from_pilot(*gappy), 0.01, assurance=0.8),
+        "Pilot of 100,000 rows": lambda: plan(Scenario.from_pilot(*large), 1e-5),
+        "Pima": lambda: plan(Scenario.from_pilot(*patients), 0.002),
+        "QDA, 20 columns": lambda: plan(quadratic(20), 0.01),
+        "Three classes": lambda: plan(three, 0.005),
+    }
+    for name, work in plans.items():
+        yield name, best_time(work, repeats=1)
 
 
 def assurance_rows():
@@ -138,7 +125,7 @@ def pima_rows():
         yield seed, *planned.more, planned.size, "{} to {}".format(*np.sum(planned.more_interval, axis=0))
 
 
-def first_order_rows(sizes):
+def first_order_rows():
     scenarios = {
         "LDA, 5 columns, distance 2, prior 0.5": linear(5),
         "LDA, 20 columns, distance 1, prior 0.5": linear(20, 1),
@@ -146,7 +133,7 @@ def first_order_rows(sizes):
         "QDA, 5 columns": quadratic(5),
     }
     for name, scenario in scenarios.items():
-        designs = [Separate(size, size) for size in sizes]
+        designs = [Separate(size, size) for size in SIZES]
         ratios = (
             scenario.expansion.regret(design) / expected_regret(scenario, design).value for design in designs
         )
@@ -160,29 +147,13 @@ def show(title, header, rows):
 def main():
     show(
         "Expected regret against a scikit-learn loop (best of three test-set sizes), at equal standard error",
-        [
-            "Problem",
-            "Regret",
-            "Loop's regret",
-            "Standard error",
-            "Seconds",
-            "Loop's seconds",
-            "Times faster",
-            "Target",
-        ],
+        ["Problem", "Regret", "Loop's regret", "Standard error", "Seconds", "Loop's seconds", "Times faster"],
         speed_rows(),
     )
-    show("A whole plan, with its comparisons", ["Plan", "Seconds", "Target"], plan_time_rows())
+    show("A whole plan, with its comparisons", ["Plan", "Seconds"], plan_time_rows())
     show(
         "Plans from pilots of 20 cases per class in 10 columns, for a regret of 0.01",
-        [
-            "Distance",
-            "Prior",
-            "Assurance",
-            "Pilots",
-            "Plans that suffice",
-            "Median size over the size needed",
-        ],
+        ["Distance", "Prior", "Assurance", "Pilots", "Plans that suffice", "Median size over need"],
         assurance_rows(),
     )
     show(
@@ -190,9 +161,7 @@ def main():
         ["Seed", "More without diabetes", "More with", "Total", "90% interval for more"],
         pima_rows(),
     )
-    show(
-        "First-order regret over true regret", ["Cases per class", *map(str, SIZES)], first_order_rows(SIZES)
-    )
+    show("First-order regret over true regret", ["Cases per class", *map(str, SIZES)], first_order_rows())
 
 
 if __name__ == "__main__":

@@ -130,9 +130,32 @@ def test_a_plan_is_the_least_size_that_meets_the_target(curve):
     assert sum(high for _, high in planned.more_interval) > sum(planned.more)
 
 
-def test_an_assured_error_is_the_top_of_the_interval(curve):
-    planned = plan(curve, error=curve.risk(400).high, assurance=0.95)
-    assert planned.size == pytest.approx(400, rel=0.03)
+def test_an_assured_error_allows_in_full_for_the_height_and_the_slope(curve):
+    planned = plan(curve, error=curve.risk(curve.horizon).high + 0.04, assurance=0.95)
+    assert planned.design == plan(curve, 0.04, assurance=0.95).design
+    assert planned.outlook[planned.size].high < planned.target_error
+
+
+def test_a_target_that_may_be_out_of_reach_gets_no_largest_size(curve):
+    last = curve.risk(curve.horizon)
+    assert "may be out of reach" in plan(curve, error=last.value + 0.01).summary
+    assert "Bayes" not in str(plan(curve, 0.02).regret)
+
+
+def test_a_scheme_that_cannot_find_a_rare_class_is_refused():
+    rare = forecast(*bells(60), GaussianClassifier(), [0.9999, 0.0001], {(1, 0): 10_000})
+    with pytest.raises(InputError, match="separate scheme"):
+        plan(rare, 0.01, "mixture")
+    assert plan(rare, 0.01).regret.value <= 0.01
+
+
+def test_many_classes_are_counted_in_a_table():
+    y = np.arange(120) % 12
+    planned = plan(
+        forecast(np.random.default_rng(0).normal(size=(120, 12)) + 2 * np.eye(12)[y], y, LDA), 0.02
+    )
+    assert " of each class." in planned.summary
+    assert "to collect" in str(planned)
 
 
 def test_dear_cases_are_bought_less_and_dear_mistakes_more(curve):

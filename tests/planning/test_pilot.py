@@ -121,6 +121,10 @@ def test_a_bad_fit_is_reported(linear, draw, spoil, finding):
     planned = plan(Scenario.from_pilot(values, labels), 0.01)
     assert finding in " ".join(planned.misfits)
     assert "fits the Gaussian model badly" in planned.summary
+    words = " ".join([planned.summary, planned.paragraph, *planned.notes])
+    assert not any(claim in words for claim in ("Bayes risk", "best rule"))
+    with pytest.raises(InputError, match="another model may do better"):
+        plan(Scenario.from_pilot(values, labels), error=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -174,7 +178,7 @@ def test_a_note_explains_a_table_that_does_not_show_the_bayes_risk(linear, quadr
     planned = plan(Scenario.from_pilot(*draw(quadratic().with_gaps({0: 0.4}), [300, 300], rng)), 0.02)
     (note,) = (note for note in planned.notes if note.startswith("The table of covariances"))
     assert "complete rows, and classes whose covariances differ" in note
-    assert f"Bayes risk of {planned.bayes_risk:.3g}" in note
+    assert f"plan's {planned.bayes_risk:.3g}" in note
     assert planned.more_interval == ((0, 0), (0, 0))
 
     plain = plan(Scenario.from_pilot(*draw(linear(), [300, 300], rng)), 0.02)
@@ -233,3 +237,13 @@ def test_no_figure_comes_from_a_model_that_the_pilot_rejects():
     assert str(quadratic).startswith("The pilot rejects this Gaussian model")
     assert "Bayes risk" not in str(quadratic)
     assert plan(Scenario.from_pilot(values, labels), 0.01).structures is None
+
+
+@pytest.mark.parametrize("goal", [{"regret": 0.01}, {"error": 0.1}])
+def test_a_rule_that_far_beats_its_models_bayes_risk_refutes_the_model(goal):
+    # Outliers on both sides swell the variance, and leave the threshold where it was.
+    labels = np.arange(400) % 2
+    values = np.random.default_rng(0).normal(4 * labels)
+    values[:8] += [40, 40, -40, -40] * 2
+    planned = plan(Scenario.from_pilot(values[:, None], labels), **goal)
+    assert str(planned).startswith("The pilot rejects this Gaussian model")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from hullbayes.cli.models import ModelOptions
 from hullbayes.cli.options import DecisionOptions, class_named, option, refuse_options
 from hullbayes.cli.printing import tell
 from hullbayes.errors import InputError
@@ -53,8 +54,8 @@ class Population:
     ] = None
 
 
-def assumed_scenario(population: Population, decision: DecisionOptions, rule: dict[str, Any]) -> "Scenario":
-    """Two Gaussian classes as the options describe them. `rule` holds the `estimate` and the `divisor`."""
+def assumed_scenario(population: Population, decision: DecisionOptions, model: ModelOptions) -> "Scenario":
+    """Two Gaussian classes as the options describe them."""
     import numpy as np
 
     from hullbayes.planning import Scenario
@@ -79,7 +80,7 @@ def assumed_scenario(population: Population, decision: DecisionOptions, rule: di
     if priors is None:
         tell("Taking the classes to be equally common. Give --prevalence if they are not.")
     costs = decision.costs(classes)
-    settings = {**rule, "estimate_priors": population.estimate_priors, "classes": classes}
+    settings = {**_rule(population, model), "classes": classes}
     if population.auc is not None:
         return Scenario.from_auc(population.auc, dimensions, priors, costs, **settings)
     means = np.outer([distance or 0.0, 0], np.arange(dimensions) == 0)
@@ -90,15 +91,11 @@ def pilot_priors(
     data: "LabelledData", population: Population, decision: DecisionOptions
 ) -> dict[str, float] | None:
     """The priors that the options give, if any."""
-    if len(data.classes) < 2:
-        raise InputError(
-            f"{data.source}: every row has the label {data.classes[0]!r}. Is this the right --label column?"
-        )
     return _priors(population, decision, data.classes, Counter(data.labels.tolist()))
 
 
 def pilot_scenario(
-    data: "LabelledData", population: Population, decision: DecisionOptions, rule: dict[str, Any]
+    data: "LabelledData", population: Population, decision: DecisionOptions, model: ModelOptions
 ) -> "Scenario":
     """Gaussian classes, estimated from the table."""
     from hullbayes.planning import Scenario
@@ -111,13 +108,14 @@ def pilot_scenario(
             f"Give {how}, or --random-sample if the pilot's rows were drawn at random from the population."
         )
     return Scenario.from_pilot(
-        data.dataset,
-        None,
-        priors,
-        decision.costs(classes),
-        estimate_priors=population.estimate_priors,
-        **rule,
+        data.dataset, None, priors, decision.costs(classes), **_rule(population, model)
     )
+
+
+def _rule(population: Population, model: ModelOptions) -> dict[str, Any]:
+    """What a Gaussian scenario is told about the rule that the study will fit."""
+    divisor = model.divisor or "unbiased"
+    return {"estimate": model.covariance, "divisor": divisor, "estimate_priors": population.estimate_priors}
 
 
 def _priors(

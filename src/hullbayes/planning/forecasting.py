@@ -29,7 +29,7 @@ def forecast(
 ) -> Forecast:
     """The risk to expect of a classifier as its training sample grows, from a pilot.
 
-    The classifier is fitted to up to 18 parts of the pilot. Nothing is assumed of the classes' shapes.
+    The classifier is fitted to up to 14 parts of the pilot. Nothing is assumed of the classes' shapes.
 
     Parameters
     ----------

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hullbayes._support.arrays import FloatArray, IntArray
+from hullbayes.data.labels import class_codes
 from hullbayes.errors import InputError, require
 from hullbayes.planning.populations.base import Population
 
@@ -172,10 +173,10 @@ def seeded_clone(classifier: Any, seed: int) -> Any:
 
 def call_codes(classifier: Any, rows: Any, classes: tuple[Any, ...]) -> IntArray:
     """A fitted classifier's predictions, as positions among the scenario's classes."""
-    names, codes = np.unique(np.asarray(classifier.predict(rows)), return_inverse=True)
-    if strangers := [name for name in names.tolist() if name not in classes]:
+    calls = np.asarray(classifier.predict(rows))
+    if (codes := class_codes(calls, classes)).min() < 0:
         raise InputError(
-            f"The classifier predicts {strangers[0]!r}, but the scenario's classes are {list(classes)}. "
-            "Fit it with those labels, or name yours in the scenario's classes=."
+            f"The classifier predicts {calls.tolist()[codes.argmin()]!r}, but the scenario's classes are "
+            f"{list(classes)}. Fit it with those labels, or name yours in the scenario's classes=."
         )
-    return np.array([classes.index(name) for name in names.tolist()])[codes]
+    return codes

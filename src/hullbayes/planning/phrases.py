@@ -8,6 +8,9 @@ import numpy as np
 from hullbayes._support.arrays import FloatArray
 from hullbayes.results import Interval, Score, Table
 
+#: With more classes than this, their counts go into a table and not a sentence.
+MOST_CLASSES_NAMED = 8
+
 
 def risk_name(costs: FloatArray) -> str:
     return "error rate" if (costs == 1 - np.eye(len(costs))).all() else "expected cost"

@@ -72,6 +72,7 @@ class Scenario:
 
     @property
     def priors(self) -> FloatArray:
+        """The classes' shares of the population."""
         return self.population.priors.copy()
 
     @property
@@ -112,10 +113,22 @@ class Scenario:
         estimate_priors: bool = False,
         classes: Classes = None,
     ) -> "Scenario":
-        """Normal classes with means (K, d) and covariances (K, d, d), or one (d, d) matrix for all.
+        """Normal classes.
 
-        The study estimates the means and a "pooled" covariance (LDA), "separate" ones (QDA), or the
-        "means" alone. `divisor` is "unbiased" or "ml", as in `GaussianClassifier`.
+        Parameters
+        ----------
+        means, covariances
+            Arrays (K, d) and (K, d, d), or one (d, d) matrix for all classes.
+        estimate
+            The means and a "pooled" covariance (LDA), "separate" ones (QDA), or the "means" alone.
+        divisor
+            "unbiased" or "ml", as in `GaussianClassifier`.
+        priors, costs, estimate_priors, classes
+            As described for `Scenario`.
+
+        Returns
+        -------
+        Scenario
         """
         require_choice("estimate", estimate, ("pooled", "separate", "means"))
         require_choice("divisor", divisor, ("unbiased", "ml"))
@@ -179,9 +192,19 @@ class Scenario:
     ) -> "Scenario":
         """Normal classes estimated from labelled rows, less the pilot's optimism. The rows count as in hand.
 
-        `X` may have gaps, and later cases are taken to have the same ones. Text columns are left out,
-        as are nearly empty ones, and copies of a row count once.
-        Without `priors` the pilot is taken to be a random sample, which a case-control study is not.
+        Parameters
+        ----------
+        X, y
+            The pilot. Text columns and nearly empty ones are left out, and copies of a row count once.
+            Later cases are taken to have the same gaps.
+        priors
+            By default the pilot is taken to be a random sample, which a case-control study is not.
+        costs, estimate, divisor, estimate_priors
+            As in `Scenario.gaussian`, except that `estimate` cannot be "means".
+
+        Returns
+        -------
+        Scenario
         """
         from hullbayes.planning.populations.pilot import Pilot
 
@@ -211,7 +234,19 @@ class Scenario:
         estimate_priors: bool = False,
         classes: Classes = None,
     ) -> "Scenario":
-        """Exponential classes with these rates."""
+        """Exponential classes.
+
+        Parameters
+        ----------
+        rates
+            The true rates.
+        priors, costs, estimate_priors, classes
+            As described for `Scenario`.
+
+        Returns
+        -------
+        Scenario
+        """
         return cls.gamma(1, rates, priors, costs, "rates", estimate_priors=estimate_priors, classes=classes)
 
     @classmethod
@@ -226,7 +261,21 @@ class Scenario:
         estimate_priors: bool = False,
         classes: Classes = None,
     ) -> "Scenario":
-        """Gamma classes. The study estimates "both" parameters, or the "rates" given one known shape."""
+        """Gamma classes.
+
+        Parameters
+        ----------
+        shapes, rates
+            The true parameters. One shape may serve for all classes.
+        estimate
+            "both" parameters, or the "rates" given one known shape.
+        priors, costs, estimate_priors, classes
+            As described for `Scenario`.
+
+        Returns
+        -------
+        Scenario
+        """
         from hullbayes.families import Exponential, Gamma, GammaDensities
 
         require_choice("estimate", estimate, ("both", "rates"))
@@ -255,7 +304,19 @@ class Scenario:
         estimate_priors: bool = False,
         classes: Classes = None,
     ) -> "Scenario":
-        """Rayleigh classes with these scales."""
+        """Rayleigh classes.
+
+        Parameters
+        ----------
+        scales
+            The true scales.
+        priors, costs, estimate_priors, classes
+            As described for `Scenario`.
+
+        Returns
+        -------
+        Scenario
+        """
         from hullbayes.families import Rayleigh, RayleighDensities
 
         truth = RayleighDensities(per_class(scales, "scales"))
@@ -276,7 +337,19 @@ class Scenario:
         estimate_priors: bool = False,
         classes: Classes = None,
     ) -> "Scenario":
-        """Poisson counts with these means."""
+        """Poisson counts.
+
+        Parameters
+        ----------
+        means
+            The true means.
+        priors, costs, estimate_priors, classes
+            As described for `Scenario`.
+
+        Returns
+        -------
+        Scenario
+        """
         from hullbayes.families import Poisson, PoissonDensities
 
         truth = PoissonDensities(per_class(means, "means"))
@@ -297,7 +370,19 @@ class Scenario:
         estimate_priors: bool = False,
         classes: Classes = None,
     ) -> "Scenario":
-        """Columns of 0 and 1, with these chances of a 1."""
+        """Columns of 0 and 1.
+
+        Parameters
+        ----------
+        chances
+            The true chances of a 1.
+        priors, costs, estimate_priors, classes
+            As described for `Scenario`.
+
+        Returns
+        -------
+        Scenario
+        """
         from hullbayes.families import Bernoulli, BernoulliDensities
 
         truth = BernoulliDensities(per_class(chances, "chances"))
@@ -317,9 +402,18 @@ class Scenario:
         estimate_priors: bool = False,
         classes: Classes = None,
     ) -> "Scenario":
-        """The location model: cell chances (K, cells), means (K, cells, d) and one covariance (d, d).
+        """The location model. A row holds its cell's number and then d normal measurements.
 
-        A row holds its cell's number and then the d measurements.
+        Parameters
+        ----------
+        chances, means, covariance
+            The cells' chances (K, cells) and means (K, cells, d), and one covariance (d, d).
+        priors, costs, estimate_priors, classes
+            As described for `Scenario`.
+
+        Returns
+        -------
+        Scenario
         """
         from hullbayes.families import Location, LocationDensities
 
@@ -344,7 +438,21 @@ class Scenario:
         estimate_priors: bool = False,
         classes: Classes = None,
     ) -> "Scenario":
-        """Any true `densities` that can be sampled, to which the study fits any `family`."""
+        """Classes of any shape that can be sampled.
+
+        Parameters
+        ----------
+        family
+            What the study fits.
+        densities
+            The truth, with a `sample` method.
+        priors, costs, estimate_priors, classes
+            As described for `Scenario`.
+
+        Returns
+        -------
+        Scenario
+        """
         from hullbayes.families import Densities, Family
 
         require(
@@ -364,8 +472,17 @@ class Scenario:
     def with_gaps(self, training: Gaps, in_use: Gaps | None = None) -> "Scenario":
         """The scenario with columns missing completely at random; the best rule then has the same gaps.
 
-        Each mapping gives the share of rows that lack a column or a tuple of columns, by position or
-        name: `{1: 0.3, (1, 2): 0.1}`. The other rows are complete. `in_use` defaults to `training`.
+        Parameters
+        ----------
+        training
+            The share of training rows that lack a column or a tuple of columns, by position or name, as in
+            `{1: 0.3, (1, 2): 0.1}`. The other rows are complete.
+        in_use
+            The same for the rows to be classified. By default, as in training.
+
+        Returns
+        -------
+        Scenario
         """
         shares = self._pattern_shares(training), self._pattern_shares(training if in_use is None else in_use)
         patterns = sorted({pattern for given in shares for pattern, share in given.items() if share > 0})

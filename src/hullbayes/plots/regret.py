@@ -38,24 +38,28 @@ def plot_regret(plan: "Plan", ax: "Axes | None" = None) -> "Axes":
     ax.grid(color=FAINT)
     keys = ax.plot(curve.sizes, curve.regrets, color=colour(0), linewidth=2)
     labels = ["expected regret"]
-    limit = "the Bayes risk" if plan.horizon is None else f"that with {plan.horizon:,} {plan.unit}s"
-    notes = [f"Regret is risk above {limit}, which is {plan.bayes_risk:.3g}."]
+    notes = [f"Regret is the risk above {plan.limit_name}, which is {plan.bayes_risk:.3g}."]
     if curve.low is not None and curve.high is not None:
         ax.fill_between(curve.sizes, curve.low, curve.high, color=colour(0), alpha=0.15, linewidth=0)
         notes.append("The band is the pilot's 90% interval.")
-    if plan.assurance:
+    if plan.assurance and plan.is_answered:
         notes.append(f"The plan lies off the line to give {plan.assurance:.0%} assurance.")
-    if plan.target is not None:
+    if plan.target is not None and plan.is_answered:
         keys.append(ax.axhline(plan.target, color=MUTED, linestyle="--", linewidth=1.1))
         labels.append(f"target: {plan.target:.3g}")
     if in_hand := sum(plan.in_hand):
         keys.append(ax.axvline(in_hand, color=INK, linestyle=":", linewidth=1.3))
         labels.append(f"in hand: {in_hand:,} {plan.unit}s")
-    ax.plot(plan.size, plan.regret.value, "D", color=colour(1), markersize=8, mec="white", zorder=5)
+    if plan.is_answered:
+        ax.plot(plan.size, plan.regret.value, "D", color=colour(1), markersize=8, mec="white", zorder=5)
+        keys.append(key(1, marker="D"))
+        labels.append(f"plan: {plan.size:,} {plan.unit}s")
+    else:
+        notes.append("The pilot does not support a plan.")
     for axis in (ax.xaxis, ax.yaxis):
         low, high = axis.get_view_interval()
         axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 1000 * low else (1,)))
         axis.set_major_formatter(lambda tick, _: f"{tick:,.12f}".rstrip("0").rstrip("."))
         axis.set_minor_formatter(NullFormatter())
-    add_legend(ax, [*keys, key(1, marker="D")], [*labels, f"plan: {plan.size:,.0f} {plan.unit}s"], *notes)
+    add_legend(ax, keys, labels, *notes)
     return ax

@@ -94,7 +94,8 @@ def command(
         raise InputError(
             "Give either --regret, such as 0.01 for one more error in a hundred, or --error, or --budget."
         )
-    rule = _textbook_rule(model, assumed=table is None)
+    textbook = _textbook_rule(model, assumed=table is None)
+    model = textbook or model
     if plot:
         from hullbayes.plots import check_plot_path
 
@@ -108,38 +109,31 @@ def command(
             "group": group,
         }
         refuse_options("is for a pilot table, and none is given", **for_pilot)
-        if rule is None:
+        if textbook is None:
             raise InputError(
                 "Without a pilot, a plan is for --model lda or qda. For other models, give a TABLE."
             )
-        source = assumed_scenario(population, decision, rule)
+        source = assumed_scenario(population, decision, model)
     else:
         assumed = {name: getattr(population, name) for name in ("distance", "auc", "dimensions", "classes")}
         refuse_options("does not go with a pilot table, which supplies it", in_hand=goal.in_hand, **assumed)
         if label is None:
             raise InputError("Name the column that holds each row's class with --label.")
         data = read_data(
-            table, label, columns, file, numeric_only=bool(rule) or model.numeric_only, group=group
+            table, label, columns, file, numeric_only=bool(textbook) or model.numeric_only, group=group
         )
-        source = (
-            pilot_scenario(data, population, decision, rule)
-            if rule
-            else _forecast(data, population, model, decision)
-        )
+        source = (pilot_scenario if textbook else _forecast)(data, population, decision, model)
 
     result = _plan(source, goal, model.seed)
-    if result.contradicted and rule:
+    if result.contradicted:
         tell(
             f"The pilot rejects the Gaussian model: it has {result.misfits[-1]}. Forecasting from its rows "
             "instead."
         )
-        textbook = ModelOptions(
-            "gaussian", rule["estimate"], "0", rule["divisor"], ignore_gap_pattern=True, seed=model.seed
-        )
-        model, rule = textbook, None
-        source = _forecast(data, population, model, decision)
+        model = replace(model, ignore_gap_pattern=True)
+        source = _forecast(data, population, decision, model)
         result = _plan(source, goal, model.seed)
-    fitting = _fit_command(result, source, table, label, model, population, [file, columns, {"group": group}])
+    fitting = _fit_command(result, source, table, label, model, file, columns, group)
     if plot:
         from hullbayes.plots import plot_regret, save_plot
 
@@ -154,8 +148,8 @@ def command(
         say(*(result.parts() if details else result.brief()), "", "To fit the planned model:", f"  {fitting}")
 
 
-def _textbook_rule(model: ModelOptions, assumed: bool) -> dict[str, Any] | None:
-    """The settings of LDA or QDA if the study will fit one of those, for which the plan is exact."""
+def _textbook_rule(model: ModelOptions, assumed: bool) -> ModelOptions | None:
+    """The options of `fit` for LDA or QDA if the study will fit one of those, for which the plan is exact."""
     name = model.model.lower()
     estimate = model.covariance or {"qda": "separate"}.get(name, "pooled")
     is_named = name in ("lda", "qda") or (name == "auto" and (assumed or model.covariance or model.divisor))
@@ -172,11 +166,11 @@ def _textbook_rule(model: ModelOptions, assumed: bool) -> dict[str, Any] | None:
     refuse_options(
         "does not go with LDA or QDA", shrinkage=None if model.shrinkage == "0" else model.shrinkage, **others
     )
-    return {"estimate": estimate, "divisor": model.divisor or "unbiased"}
+    return ModelOptions("gaussian", estimate, "0", model.divisor, seed=model.seed)
 
 
 def _forecast(
-    data: "LabelledData", population: Population, model: ModelOptions, decision: DecisionOptions
+    data: "LabelledData", population: Population, decision: DecisionOptions, model: ModelOptions
 ) -> "Forecast":
     from hullbayes.planning import forecast
 
@@ -211,33 +205,22 @@ def _fit_command(
     table: Path | None,
     label: str | None,
     model: ModelOptions,
-    population: Population,
-    reading: list[Any],
+    file: FileOptions,
+    columns: ColumnOptions,
+    group: str | None,
 ) -> str:
     """The command that fits the planned model, reading the table just as this one did."""
     from hullbayes.planning import Forecast
 
+    chosen: Any = columns
     if isinstance(source, Forecast):
-        shares = [count / plan.size for count in map(sum, zip(plan.in_hand, plan.more, strict=True))]
-        with_priors = (
-            not source.as_in_pilot
-            or max(abs(share - prior) for share, prior in zip(shares, plan.priors, strict=True)) > 0.01
-        )
-        changed = {
-            name: value for name, value in asdict(model).items() if value != getattr(ModelOptions, name)
-        }
-        return fit_command(plan, table, label, with_priors, *reading, changed)
-    file, columns, group = reading
-    settings = asdict(source.learner)
-    rule = {
-        "model": "gaussian",
-        "covariance": settings["estimate"],
-        "shrinkage": 0,
-        "divisor": None if settings["divisor"] == "unbiased" else settings["divisor"],
-        "ignore_gap_pattern": source.population.gaps is not None,
-    }
-    chosen = {"features": source.columns, "ignore_case": columns.ignore_case}
-    return fit_command(plan, table, label, not population.estimate_priors, file, chosen, group, rule)
+        with_priors = plan.needs_priors or not source.as_in_pilot
+    else:
+        with_priors = not source.learner.estimate_priors
+        chosen = {"features": source.columns, "ignore_case": columns.ignore_case}
+        model = replace(model, ignore_gap_pattern=source.population.gaps is not None, seed=0)
+    changed = {name: value for name, value in asdict(model).items() if value != getattr(ModelOptions, name)}
+    return fit_command(plan, table, label, with_priors, file, chosen, {"group": group}, changed)
 
 
 def _parse_by_class(

@@ -60,7 +60,8 @@ class Regret:
 
     def __str__(self) -> str:
         error = f" (standard error {self.se:.1g})" if self.se else ""
-        text = f"Regret {self.value:.4g}{error} above a Bayes risk of {self.bayes_risk:.4g}"
+        limit = "the horizon's risk" if self.method == "forecast" else "a Bayes risk"
+        text = f"Regret {self.value:.4g}{error} above {limit} of {self.bayes_risk:.4g}"
         if self.draws is not None:
             text += f"; 90% of studies stay within {self.quantile(0.9):.3g}"
         if self.unusable >= 0.0005:
@@ -105,9 +106,9 @@ class Curve(ABC):
     def regret(self, design: Design) -> Regret | None:
         """The design's regret in full, or None if the design is too small to use."""
 
-    @abstractmethod
     def value(self, design: Design) -> float:
         """The figure that a target applies to: the mean regret, or a quantile."""
+        return self.surrogate(design)
 
     @abstractmethod
     def surrogate(self, design: Design, stream: FloatArray | None = None) -> float:

@@ -25,7 +25,8 @@ from hullbayes.planning.designs.inverse_sampling import (
     weighted_quantile,
 )
 
-_DRAWN_OUTCOMES = 1 << 14
+# Beyond two classes a law is sampled. With many, each draw averages over them, so fewer draws will do.
+_MOST_DRAWS, _MOST_COUNTS_DRAWN = 1 << 14, 1 << 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,8 +91,13 @@ class Design(ABC):
 class Separate(Design):
     """A fixed number of cases from each class, as in a case-control study.
 
-    Such a sample says nothing about the priors. `survey` is the size of an outside random sample from
-    which a scenario with `estimate_priors=True` takes them.
+    Parameters
+    ----------
+    *sizes
+        One number for each class.
+    survey
+        The size of an outside random sample, from which a scenario with `estimate_priors=True` takes the
+        priors. The study's own sample says nothing about them..
     """
 
     sizes: tuple[int, ...]
@@ -119,7 +125,7 @@ class Separate(Design):
 
 @dataclass(frozen=True, repr=False)
 class Mixture(Design):
-    """A random sample of fixed size from the whole population."""
+    """A random sample of a fixed `size` from the whole population."""
 
     size: int
     scheme = "mixture"
@@ -133,7 +139,7 @@ class Mixture(Design):
     def outcomes(self, priors: FloatArray, in_hand: IntArray) -> Outcomes:
         size = max(self.size - int(in_hand.sum()), 0)
         if len(priors) > 2:
-            return _drawn(in_hand + np.random.default_rng(0).multinomial(size, priors, _DRAWN_OUTCOMES))
+            return _drawn(in_hand + np.random.default_rng(0).multinomial(size, priors, _n_draws(priors)))
         first, probabilities = binomial_law(size, priors[0])
         counts = in_hand + np.column_stack([first, size - first])
         return Outcomes(counts, counts, probabilities)
@@ -182,8 +188,22 @@ class _UntilFilled(Design):
     ) -> Recruitment:
         """Read labels until every quota is met, the stream ends, or `cap` have been read, and no further.
 
-        `classes` lists the labels in the order of the quotas, and defaults to 0, 1, ...
+        Parameters
+        ----------
+        labels
+            The classes of the cases, as they arrive.
+        classes
+            The labels in the order of the quotas. By default 0, 1, and so on.
+        cap
+            The most labels to read.
 
+        Returns
+        -------
+        Recruitment
+            The `rows` to measure, the `counts` of the labels seen, and whether it is `complete`.
+
+        Examples
+        --------
         >>> Quota(1, 2).recruit("aaabab", classes="ab")
         Recruitment(rows=(0, 3, 5), counts=(4, 2), complete=True)
         """
@@ -208,7 +228,7 @@ class _UntilFilled(Design):
         needed = _still_needed(self, self.quotas, in_hand)
         if len(priors) > 2:
             rng = np.random.default_rng(0)
-            seen = _drawn(in_hand + draw_stopping_points(needed, priors, _DRAWN_OUTCOMES, rng))
+            seen = _drawn(in_hand + draw_stopping_points(needed, priors, _n_draws(priors), rng))
         else:
             counts, probabilities = stopping_points(needed, priors, thinned=True)
             seen = Outcomes(in_hand + counts, in_hand + counts, probabilities)
@@ -231,6 +251,13 @@ class _UntilFilled(Design):
 class DoubleInverse(_UntilFilled):
     """Measure cases as they come until every class has at least its quota: the paper's scheme.
 
+    Parameters
+    ----------
+    *quotas
+        One number for each class.
+
+    Examples
+    --------
     >>> round(DoubleInverse(20, 5).mean_total([0.1, 0.9]))
     200
     """
@@ -240,7 +267,13 @@ class DoubleInverse(_UntilFilled):
 
 
 class Quota(_UntilFilled):
-    """Screen cases until every class has its quota. The surplus is counted but not measured."""
+    """Screen cases until every class has its quota. The surplus is counted but not measured.
+
+    Parameters
+    ----------
+    *quotas
+        One number for each class.
+    """
 
     scheme = "quota"
     measures_surplus = False
@@ -253,6 +286,10 @@ def binomial_law(size: int, chance: float) -> tuple[IntArray, FloatArray]:
     log_masses = special.xlogy(counts, chance) + special.xlog1py(size - counts, -chance)
     log_masses -= special.gammaln(counts + 1) + special.gammaln(size - counts + 1)
     return counts, special.softmax(log_masses)
+
+
+def _n_draws(priors: FloatArray) -> int:
+    return int(np.clip(_MOST_COUNTS_DRAWN // len(priors), 256, _MOST_DRAWS))
 
 
 def _drawn(counts: IntArray) -> Outcomes:

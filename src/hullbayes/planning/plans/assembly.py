@@ -33,9 +33,14 @@ class Assembly:
         rough = self.search.curve.surrogate(self.choice.ray.design)
         return self.choice.value / rough if self.choice.value and rough else 1.0
 
-    @property
-    def meets_target(self) -> bool:
-        return self.search.target is None or self.choice.value <= self.search.target
+    def require_target(self, remedy: str) -> None:
+        """Refuse a target that the largest design misses."""
+        target, size = self.search.target, self.search.sampling.size(self.choice.ray.design)
+        if target is not None and self.choice.value > target:
+            raise InputError(
+                f"A regret of {target:g} is unreachable: with {size:,.0f} cases, the most that are tried, "
+                f"it is {self.choice.value:.3g}. {remedy}"
+            )
 
     def plan(
         self, classes: tuple[object, ...], costs: FloatArray, limit: float, schemes: tuple[str, ...] = SCHEMES

@@ -42,12 +42,21 @@ class ForecastPlanner:
             # There is no design to give, so the figures are those of the largest that is considered.
             search = replace(search, target=1e-9)
         assembly = Assembly(goal, search, search.settle(goal.scheme), [*map(self._curve, _INTERVAL)])
+        if pilot_needed is None:
+            assembly.require_target("A rare class may seldom turn up at random. Choose the separate scheme.")
         plan = assembly.plan(forecast.classes, forecast.costs, last.value)
-        plan = replace(
-            plan, bayes_risk_interval=(last.low, last.high), pilot_needed=pilot_needed, unit=forecast.unit
+        return self._with_words(
+            replace(
+                plan,
+                bayes_risk_interval=(last.low, last.high),
+                pilot_needed=pilot_needed,
+                unit=forecast.unit,
+                outlook=self._outlook(plan),
+                horizon=forecast.horizon,
+                _trace=partial(self._trace, plan),
+                _classifier=self._estimator,
+            )
         )
-        plan = replace(plan, outlook=self._outlook(plan), horizon=forecast.horizon)
-        return self._with_words(replace(plan, _trace=partial(self._trace, plan), _classifier=self._estimator))
 
     @cached_property
     def _keeps_shares(self) -> bool:
@@ -90,10 +99,7 @@ class ForecastPlanner:
 
     def _trace(self, plan: Plan) -> RegretCurve:
         nothing = replace(self.prices, in_hand=0 * self.prices.in_hand)
-        curves = [
-            replace(self._curve(level), in_hand=nothing.in_hand, of_risk=False)
-            for level in (None, *_INTERVAL)
-        ]
+        curves = [replace(self._curve(level), in_hand=nothing.in_hand) for level in (None, *_INTERVAL)]
         sampling = replace(nothing.sampling(self.forecast.stream, curves[0]), most=self.forecast.horizon // 2)
         designs = designs_around(plan, sampling, 25)
         regrets = np.array([[curve.value(design) for design in designs] for curve in curves])
@@ -113,15 +119,14 @@ class ForecastPlanner:
 
     def _with_words(self, plan: Plan) -> Plan:
         forecast, unit = self.forecast, self.forecast.unit
-        aim = wording.aim(plan, f"what {forecast.horizon:,} {unit}s would give")
         if plan.too_small_to_tell:
             what = f"how many {unit}s are needed"
             if forecast.pilot_needed is None:
                 assured = f", with {plan.assurance:.0%} assurance" if plan.assurance else ""
                 what = f"whether the {risk_name(plan.costs)} can reach {plan.target_error:g}{assured}"
             return replace(plan, answer=(wording.too_small(plan, what),))
-        answer = [forecast.present(), wording.instruction(plan, aim), *wording.doubt_about_size(plan)]
-        if plan.cost and wording.needs_priors(plan) and not self._keeps_shares:
+        answer = [forecast.present(), wording.instruction(plan), *wording.doubt_about_size(plan)]
+        if plan.cost and plan.needs_priors and not self._keeps_shares:
             answer.append(f"The classes will not be in their true shares, so fit with {setting('priors')}.")
         name = type(forecast.classifier).__name__
         method = (
@@ -134,5 +139,5 @@ class ForecastPlanner:
             plan,
             answer=tuple(answer),
             notes=(*forecast.assumptions(), *wording.design_notes(plan, self.prices.screening_cost)),
-            paragraph=wording.paragraph(plan, aim, method, interval_text(plan.outlook[plan.size])),
+            paragraph=wording.paragraph(plan, method),
         )

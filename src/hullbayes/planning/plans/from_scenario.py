@@ -46,15 +46,13 @@ class ScenarioPlanner:
         curve = self._own_curve if goal.assurance is None else self._least_favourable(goal.assurance)
         search = goal.search(curve, self._sampling)
         if search.target == 0:
-            raise InputError(
-                f"An error of {goal.error:g} is unreachable: under this model the best rule has "
-                f"{risk_text(curve.limit)}{' at that assurance' * bool(goal.assurance)}. Choose a "
-                "larger target."
-            )
+            if not (self._review and self._review.is_contradicted):
+                raise self._below_limit(curve.limit)
+            # The plan will say only that its model is refuted, so any target serves.
+            search = replace(search, target=float(scenario.costs.max()))
         plausible = self._curves_at(LEVELS if curve.traits.informative else (LEVELS[0], LEVELS[-1]), curve)
         assembly = Assembly(goal, search, search.settle(goal.scheme), plausible)
-        if not assembly.meets_target:
-            raise self._unreachable(assembly)
+        assembly.require_target(self._remedy())
         schemes = SCHEMES[scenario.learner.estimate_priors :]
         plan = assembly.plan(scenario.classes, scenario.costs, scenario.bayes_risk, schemes)
         if self._review:
@@ -93,11 +91,9 @@ class ScenarioPlanner:
 
     @cached_property
     def _review(self) -> PilotReview | None:
-        match self.scenario:
-            case Scenario(GaussianPopulation() as population, GaussianLearner() as learner, pilot=pilot) if (
-                pilot
-            ):
-                return PilotReview(pilot, population, learner, self.seed)
+        pilot, population, learner = self.scenario.pilot, self.scenario.population, self.scenario.learner
+        if pilot and isinstance(population, GaussianPopulation) and isinstance(learner, GaussianLearner):
+            return PilotReview(pilot, population, learner, self.seed)
         return None
 
     def _curves_at(self, levels: Iterable[float], like: ExactCurve) -> list[ExactCurve]:
@@ -123,15 +119,13 @@ class ScenarioPlanner:
 
     def _structures(self, plan: Plan) -> Structures | None:
         learner, review = self._own_curve.study.learner, self._review
-        population = review.population_to_compare(plan) if review else self.scenario.population
+        population = review.population_to_compare() if review else self.scenario.population
         if not (isinstance(population, GaussianPopulation) and isinstance(learner, GaussianLearner)):
             return None
+        if learner.knows_covariances:
+            return None
         counts, held_out = self._sampling.counts(plan.design), review.held_out if review else None
-        return (
-            None
-            if learner.knows_covariances
-            else compare_structures(population, learner.divisor, counts, self.seed, held_out)
-        )
+        return compare_structures(population, learner.divisor, counts, self.seed, held_out)
 
     def _outlook(self, plan: Plan, planned_on: ExactCurve) -> dict[int, Interval]:
         """The expected risk now, as planned, and with twice as many cases."""
@@ -158,8 +152,8 @@ class ScenarioPlanner:
         )
         designs = designs_around(plan, sampling, 7 if curve.traits.noise else 13)
         designs = [design for design in designs if curve.surrogate(design) < inf]
-        # A smooth surrogate serves as a control variate, so a few batches are then enough for a picture.
-        effort = max(2 * curve.rtol, 0.03), 3 if curve.traits.smooth else None
+        # A few batches are enough for a picture, unless each holds only a handful of a classifier's fits.
+        effort = max(2 * curve.rtol, 0.03), 3 if self.classifier is None else None
         regrets = np.array(
             [curve.value(design, *effort) for design in with_progress(designs, "Tracing the curve")]
         )
@@ -175,22 +169,26 @@ class ScenarioPlanner:
         scenario = self.scenario
         return self._own_curve.study.learner.estimator(scenario.population, scenario.classes)
 
-    def _unreachable(self, assembly: Assembly) -> InputError:
-        population, learner = self.scenario.population, self.scenario.learner
-        cause = "Choose a larger target."
-        if self.classifier is not None:
-            cause = "This classifier nears the best rule slowly or never. Choose another, or a larger target."
-        elif (
-            isinstance(population, GaussianPopulation)
-            and not population.is_homoscedastic
-            and getattr(learner, "pools", False)
-        ):
-            cause = (
-                "The classes' covariances differ, so a pooled rule never nears the best one. "
-                "Estimate separate covariances, or choose a larger target."
+    def _below_limit(self, limit: float) -> InputError:
+        rule, remedy = "under this model the best rule has", "Choose a larger target."
+        if self._review and self._review.misfits:
+            rule = "this Gaussian rule is expected to level off at"
+            remedy = (
+                "The classes are not as it assumes, so another model may do better. Plan from a forecast."
             )
         return InputError(
-            f"A regret of {assembly.search.target:g} is unreachable: with "
-            f"{self._sampling.size(assembly.choice.ray.design):,.0f} cases, the most that are tried, it is "
-            f"{assembly.choice.value:.3g}. {cause}"
+            f"An error of {self.goal.error:g} is unreachable: {rule} {risk_text(limit)}"
+            f"{' at that assurance' * bool(self.goal.assurance)}. {remedy}"
         )
+
+    def _remedy(self) -> str:
+        """What to do about a regret that no design reaches."""
+        if self.classifier is not None:
+            return "This classifier nears the best rule slowly or never. Choose another, or a larger target."
+        match self.scenario.population, self.scenario.learner:
+            case GaussianPopulation(is_homoscedastic=False), GaussianLearner(pools=True):
+                return (
+                    "The classes' covariances differ, so a pooled rule never nears the best one. "
+                    "Estimate separate covariances, or choose a larger target."
+                )
+        return "Choose a larger target."

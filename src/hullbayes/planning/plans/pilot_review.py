@@ -38,9 +38,9 @@ class PilotReview:
         # Their risks only mark out an interval, which is far wider than the error of a few batches.
         return replace(self.population, means=means, covariances=covariances, risk_batches=4)
 
-    def population_to_compare(self, plan: Plan) -> GaussianPopulation | None:
+    def population_to_compare(self) -> GaussianPopulation | None:
         """Where to compare pooled with separate covariances. None if the pilot speaks against the theory."""
-        if self.pilot.separate is None or self.pilot.misfits or plan.contradicted:
+        if self.pilot.separate is None or self.pilot.misfits or self.is_contradicted:
             return None
         if self.learner.separates or not self.pilot.covariances_differ(0.01):
             return self.population
@@ -61,20 +61,28 @@ class PilotReview:
 
     def reviewed(self, plan: Plan, limits: list[float]) -> Plan:
         """The plan with the pilot's doubts. `limits` are the Bayes risks at the ends of its interval."""
-        pilot = self.pilot
-        found = list(pilot.misfits)
-        if not pilot.separates and pilot.covariances_differ(0.001):
-            found.append("covariances that differ between the classes")
-        if contradicted := self._contradicts(pilot.separates):
-            held_out = self.held_out[pilot.separates]
-            found.append(f"a risk of {held_out:.2g} on its own held-out rows, far above the model's")
         return replace(
             plan,
-            bayes_risk_interval=pilot.risk_interval(self.population, min(limits), max(limits)),
+            bayes_risk_interval=self.pilot.risk_interval(self.population, min(limits), max(limits)),
             pilot_needed=self._pilot_needed(plan),
-            misfits=tuple(found),
-            contradicted=contradicted,
+            misfits=self.misfits,
+            contradicted=self.is_contradicted,
         )
+
+    @cached_property
+    def is_contradicted(self) -> bool:
+        return self._contradicts(self.pilot.separates)
+
+    @cached_property
+    def misfits(self) -> tuple[str, ...]:
+        """The ways in which the pilot departs from the model. A contradiction comes last."""
+        pilot, found = self.pilot, list(self.pilot.misfits)
+        if not pilot.separates and pilot.covariances_differ(0.001):
+            found.append("covariances that differ between the classes")
+        if self.is_contradicted:
+            held_out = self.held_out[pilot.separates]
+            found.append(f"a risk of {held_out:.2g} on its own held-out rows, far from the model's")
+        return tuple(found)
 
     @cached_property
     def held_out(self) -> tuple[float, ...]:
@@ -86,11 +94,13 @@ class PilotReview:
         )
 
     def _contradicts(self, separate: bool) -> bool:
-        """Whether a rule does far worse on the pilot's held-out rows than its model can explain."""
-        pilot, population = self.pilot, self.population_at(LEVELS[0], separate)
-        study = Study(population, replace(self.learner, estimate="separate" if separate else "pooled"))
+        """Whether a rule does far worse or better on the pilot's held-out rows than its model allows."""
+        pilot, nearest = self.pilot, self.population_at(LEVELS[0], separate)
+        study = Study(nearest, replace(self.learner, estimate="separate" if separate else "pooled"))
         curve = ExactCurve(study, pilot.counts, None, LEVELS[-1], self.seed, None)
-        expected = curve.limit + curve.surrogate(Separate(*pilot.counts))
-        one_error = (population.weights / pilot.rows.counts).max()
+        worst = curve.limit + curve.surrogate(Separate(*pilot.counts))
+        best = self.population_at(LEVELS[-1], separate).bayes_risk
+        expected = float(np.clip(self.held_out[separate], best, max(best, worst)))
+        one_error = (nearest.weights / pilot.rows.counts).max()
         allowance = _CHANCE_DEVIATIONS * np.sqrt(abs(expected) * one_error) + _CHANCE_ERRORS * one_error
-        return bool(self.held_out[separate] > expected + allowance)
+        return bool(abs(self.held_out[separate] - expected) > allowance)

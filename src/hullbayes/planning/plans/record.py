@@ -4,10 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+import numpy as np
+
 from hullbayes._support.arrays import FloatArray
 from hullbayes.planning.curves.base import Regret
 from hullbayes.planning.designs import Design
-from hullbayes.planning.phrases import class_name, outlook_table, span
+from hullbayes.planning.phrases import MOST_CLASSES_NAMED, class_name, outlook_table, span
 from hullbayes.results import Interval, Part, Result, Table, plain
 
 
@@ -63,7 +65,8 @@ class Plan(Result):
     `design` describes the whole study, cases `in_hand` included. `more` and `cost` are for new cases,
     on average where the scheme leaves them to chance. Intervals are 90% ones for a pilot's uncertainty.
     With an `assurance`, `regret` is that of the least favourable population it covers. In a plan from a
-    forecast, `bayes_risk` is the classifier's own risk at the forecast's horizon, and is no floor.
+    forecast, `bayes_risk` is the classifier's own risk at the forecast's horizon, and for a pilot with
+    `misfits` it is where the Gaussian rule is expected to level off. Neither is a floor for other models.
     """
 
     design: Design
@@ -131,12 +134,30 @@ class Plan(Result):
         return self.target is not None and not self.cost and self.is_answered
 
     @property
+    def needs_priors(self) -> bool:
+        """Whether the planned sample's class shares are too far from the priors to serve as them."""
+        return not np.allclose(np.add(self.in_hand, self.more) / self.size, self.priors, atol=0.01)
+
+    @property
+    def limit_name(self) -> str:
+        """What `bayes_risk` is, in words."""
+        if self.horizon is not None:
+            return f"what {self.horizon:,} {self.unit}s would give"
+        return "what a Gaussian rule would give with unlimited cases" if self.misfits else "the Bayes risk"
+
+    @property
     def summary(self) -> str:
         """The answer in plain words."""
         return " ".join(self.answer)
 
     def curve(self) -> RegretCurve:
-        """Regret, or its planned quantile, from a fifth to five times the plan's size in its shares."""
+        """Regret, or its planned quantile, from a fifth to five times the plan's size in its shares.
+
+        Returns
+        -------
+        RegretCurve
+            The `sizes` and their `regrets` and, for a pilot, a 90% band from `low` to `high`.
+        """
         assert self._trace is not None
         return self._trace()
 
@@ -151,24 +172,12 @@ class Plan(Result):
         return self._classifier and self._classifier()
 
     def brief(self) -> list[Part]:
-        if not (self.is_answered and self.outlook):
-            return list(self.answer)
-        return [
-            *self.answer,
-            outlook_table(self.outlook, self.costs, sum(self.in_hand), self.size, self.unit),
-        ]
+        is_lengthy = self.is_answered and self.cost > 0 and len(self.classes) > MOST_CLASSES_NAMED
+        return [*self.answer, *[self._cases_table()] * is_lengthy, *self._outlook_table()]
 
     def parts(self) -> list[Part]:
-        if not self.is_answered:
-            return [*self.answer, self._cases_table(), *self.notes]
-        comparisons = [*self._schemes_table(), *self._structures_table()]
-        return [
-            *self.answer,
-            self._cases_table(),
-            *comparisons,
-            *self.brief()[len(self.answer) :],
-            *self.notes,
-        ]
+        comparisons = [*self._schemes_table(), *self._structures_table()] if self.is_answered else []
+        return [*self.answer, self._cases_table(), *comparisons, *self._outlook_table(), *self.notes]
 
     def to_dict(self) -> dict[str, Any]:
         """The plan, ready for JSON."""
@@ -191,6 +200,11 @@ class Plan(Result):
             "90% interval": self.more_interval and [span(*interval) for interval in self.more_interval],
         }
         return Table.of_columns("Cases", columns)
+
+    def _outlook_table(self) -> list[Table]:
+        if not (self.is_answered and self.outlook):
+            return []
+        return [outlook_table(self.outlook, self.costs, sum(self.in_hand), self.size, self.unit)]
 
     def _schemes_table(self) -> list[Table]:
         rarest = class_name(self.classes[self.priors.index(min(self.priors))])

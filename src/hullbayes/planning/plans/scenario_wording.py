@@ -7,7 +7,7 @@ import numpy as np
 
 from hullbayes.errors import setting
 from hullbayes.planning.learners import GaussianLearner
-from hullbayes.planning.phrases import class_name, interval_text, joined, risk_name, risk_text
+from hullbayes.planning.phrases import class_name, joined, risk_name, risk_text
 from hullbayes.planning.plans import wording
 from hullbayes.planning.plans.record import Plan
 from hullbayes.planning.scenario import Scenario
@@ -18,7 +18,7 @@ if TYPE_CHECKING:  # It brings in Numba, which a plan without a pilot does not n
 
 def with_words(plan: Plan, scenario: Scenario, classifier: Any, screening_cost: float) -> Plan:
     """The plan with its answer, notes and paragraph."""
-    pilot, aim = scenario.pilot, wording.aim(plan, "the Bayes risk")
+    pilot = scenario.pilot
     notes = [
         *(_pilot_notes(plan, pilot) if pilot else ()),
         *_prior_notes(plan, scenario, classifier),
@@ -28,22 +28,22 @@ def with_words(plan: Plan, scenario: Scenario, classifier: Any, screening_cost: 
     if not plan.is_answered:
         assert pilot is not None
         return replace(plan, answer=(_reason(plan, pilot),), notes=tuple(notes))
-    rule = _rule(scenario, classifier)
-    premise = "For classes like those assumed"
-    if pilot:
-        premise = f"If the classes are Gaussian{'' if pilot.separates else ' with one covariance'}"
-    level = plan.quantile or 0.9
+    rule, limit, level = _rule(scenario, classifier), _limit(plan, pilot), plan.quantile or 0.9
     answer = [
-        wording.instruction(plan, aim),
-        f"{premise}, the best rule has an {risk_name(plan.costs)} of {risk_text(plan.bayes_risk)} (the "
-        "Bayes risk)." + (" If they are not, another model may do better." if pilot else ""),
-        f"{rule[0].upper()}{rule[1:]} is expected to exceed it by {'at most ' * bool(plan.assurance)}"
+        wording.instruction(plan),
+        limit,
+        f"{rule[0].upper()}{rule[1:]} is expected to exceed that by {'at most ' * bool(plan.assurance)}"
         f"{risk_text(plan.regret.value)} (the regret), and in {level:.0%} of studies by no more than "
         f"{risk_text(plan.regret.quantile(level))}.",
         *wording.doubt_about_size(plan),
     ]
-    if plan.misfits:
-        answer.append("The pilot fits the Gaussian model badly, so treat these figures as rough.")
+    if pilot:
+        answer.append(
+            "The pilot fits the Gaussian model badly, so these figures are rough, and another model may do "
+            "better."
+            if plan.misfits
+            else "If the classes have other shapes, another model may do better."
+        )
     source = (
         f"estimated from a pilot of {pilot.counts.sum():,} cases and corrected for its optimism"
         if pilot
@@ -51,11 +51,20 @@ def with_words(plan: Plan, scenario: Scenario, classifier: Any, screening_cost: 
     )
     method = (
         f"The expected excess risk of {rule} on {scenario.population.n_columns} measurements was computed "
-        f"for finite samples, from class distributions that were {source}. Under that model the best rule "
-        f"has an {risk_name(plan.costs)} of {risk_text(plan.bayes_risk)}."
+        f"for finite samples, from class distributions that were {source}. {limit}"
     )
-    paragraph = wording.paragraph(plan, aim, method, interval_text(plan.outlook[plan.size]))
-    return replace(plan, answer=tuple(answer), notes=tuple(notes), paragraph=paragraph)
+    return replace(plan, answer=tuple(answer), notes=tuple(notes), paragraph=wording.paragraph(plan, method))
+
+
+def _limit(plan: Plan, pilot: "Pilot | None") -> str:
+    """Where the risk levels off. That is the Bayes risk only if the classes are as assumed."""
+    risk = f"an {risk_name(plan.costs)} of {risk_text(plan.bayes_risk)}"
+    if plan.misfits:
+        return f"With unlimited cases, a Gaussian rule is expected to have {risk}."
+    premise = "For classes like those assumed"
+    if pilot:
+        premise = f"If the classes are Gaussian{'' if pilot.separates else ' with one covariance'}"
+    return f"{premise}, the best rule has {risk} (the Bayes risk)."
 
 
 def _rule(scenario: Scenario, classifier: Any) -> str:
@@ -125,7 +134,7 @@ def _prior_notes(plan: Plan, scenario: Scenario, classifier: Any) -> list[str]:
             found.append(
                 f"Fit with {setting('priors')}, giving each class's share of all the cases screened."
             )
-    elif wording.needs_priors(plan):
+    elif plan.needs_priors and plan.scheme in ("separate", "quota"):
         found.append(
             "Fit with the priors given here. The sample's class fractions are not priors, and using them "
             "leaves a regret that never vanishes."
@@ -133,14 +142,14 @@ def _prior_notes(plan: Plan, scenario: Scenario, classifier: Any) -> list[str]:
     trivial = float((scenario.priors @ scenario.costs).min())
     if trivial - plan.bayes_risk <= (plan.target or plan.regret.value):
         found.append(
-            f"Always making the same call has a risk of {trivial:.3g}, and needs no data to come as near the "
-            "best rule as this plan aims to. Under this model the measurements add little."
+            f"Always making the same call has a risk of {trivial:.3g}, and needs no data to come as near "
+            f"{plan.limit_name} as this plan aims to. Under this model the measurements add little."
         )
     return found
 
 
 def _structure_notes(plan: Plan, scenario: Scenario) -> list[str]:
-    """Why the table of covariances does not show the plan's own Bayes risk."""
+    """Why the table of covariances does not show the plan's own limit."""
     structures, pilot = plan.structures, scenario.pilot
     if structures is None or risk_text(structures.separate_limit) == risk_text(plan.bayes_risk):
         return []
@@ -153,6 +162,6 @@ def _structure_notes(plan: Plan, scenario: Scenario) -> list[str]:
         in_plan.append("classes that share one covariance")
     note = (
         f"The table of covariances is for {', and '.join(in_table)}. Its limits therefore differ from the "
-        f"Bayes risk of {risk_text(plan.bayes_risk)}, which is for {', and '.join(in_plan)}."
+        f"plan's {risk_text(plan.bayes_risk)}, which is for {', and '.join(in_plan)}."
     )
     return [note] if in_table else []

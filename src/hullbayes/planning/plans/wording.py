@@ -7,13 +7,13 @@ import numpy as np
 from hullbayes._support.phrases import counted
 from hullbayes.errors import setting
 from hullbayes.planning.designs import DoubleInverse, Mixture, Quota
-from hullbayes.planning.phrases import class_name, joined, risk_name, span
+from hullbayes.planning.phrases import MOST_CLASSES_NAMED, class_name, interval_text, joined, risk_name, span
 from hullbayes.planning.plans.record import Plan
 
 
-def instruction(plan: Plan, aim: str) -> str:
-    """What to collect. `aim` says what the plan is to do, as in "reach an error rate of 0.1"."""
-    design, held, new = plan.design, sum(plan.in_hand), sum(plan.more)
+def instruction(plan: Plan) -> str:
+    """What to collect."""
+    design, held, new, aim = plan.design, sum(plan.in_hand), sum(plan.more), _aim(plan)
     if not plan.cost:
         if plan.target is None:
             return f"The budget buys nothing beyond the {counted(held, plan.unit)} in hand."
@@ -36,13 +36,13 @@ def instruction(plan: Plan, aim: str) -> str:
     )
 
 
-def aim(plan: Plan, limit: str) -> str:
-    """What the plan is to do. `limit` names the risk from which regret is measured."""
+def _aim(plan: Plan) -> str:
+    """What the plan is to do, as in "bring the error rate down to 0.1"."""
     risk = risk_name(plan.costs)
     if plan.budget is not None:
         return f"make the most of a budget of {plan.budget:,.10g}"
     goal = (
-        f"within {plan.target:g} of {limit}"
+        f"within {plan.target:g} of {plan.limit_name}"
         if plan.target_error is None
         else f"down to {plan.target_error:g}"
     )
@@ -57,6 +57,8 @@ def doubt_about_size(plan: Plan) -> list[str]:
         return []
     fewest, most = np.sum(plan.more_interval, axis=0)
     needed = f"The number needed could be from {span(fewest, most)} more (90% interval)"
+    if plan.target_error and plan.bayes_risk_interval and plan.target_error <= plan.bayes_risk_interval[1]:
+        needed = f"The number needed could be as few as {fewest:,} more, or the target may be out of reach"
     if plan.assurance:
         return [f"{needed}."]
     return [f"{needed}. This plan is enough about half the time; {setting('assurance', 0.8)} makes that 80%."]
@@ -68,7 +70,7 @@ def too_small(plan: Plan, what: str) -> str:
     )
 
 
-def paragraph(plan: Plan, aim: str, method: str, expected: str) -> str:
+def paragraph(plan: Plan, method: str) -> str:
     """The plan as a justification of its sample size."""
     counts = _by_class(plan, np.add(plan.in_hand, plan.more))
     by_chance = "about " if isinstance(plan.design, Mixture | DoubleInverse) else ""
@@ -83,16 +85,10 @@ def paragraph(plan: Plan, aim: str, method: str, expected: str) -> str:
     )
     return (
         f"The classifier will be trained on {by_chance}{counted(plan.size, plan.unit)} "
-        f"({counts}){held}.{stopping} This size was chosen to {aim}, at class shares of {shares}. {method} "
-        f"At the planned size, we expect an {risk_name(plan.costs)} of {expected}. The calculation was made "
-        "with the hullbayes package."
+        f"({counts}){held}.{stopping} This size was chosen to {_aim(plan)}, at class shares of {shares}. "
+        f"{method} At the planned size, we expect an {risk_name(plan.costs)} of "
+        f"{interval_text(plan.outlook[plan.size])}. The calculation was made with the hullbayes package."
     )
-
-
-def needs_priors(plan: Plan) -> bool:
-    """Whether the planned sample's class shares are too far from the priors to serve as them."""
-    shares = np.add(plan.in_hand, plan.more) / plan.size
-    return plan.scheme in ("separate", "quota") and not np.allclose(shares, plan.priors, atol=0.01)
 
 
 def design_notes(plan: Plan, screening_cost: float) -> list[str]:
@@ -117,8 +113,8 @@ def design_notes(plan: Plan, screening_cost: float) -> list[str]:
 
 
 def _by_class(plan: Plan, counts: Iterable[int], more: str = "") -> str:
-    wanted = zip(counts, plan.classes, strict=True)
-    return (
-        joined(f"{count:,}{more} of {class_name(label)}" for count, label in wanted if count)
-        or "none of any one class"
-    )
+    wanted = dict(zip(plan.classes, counts, strict=True))
+    if len(wanted) > MOST_CLASSES_NAMED:
+        return f"{span(min(wanted.values()), max(wanted.values()))}{more} of each class"
+    named = joined(f"{count:,}{more} of {class_name(label)}" for label, count in wanted.items() if count)
+    return named or "none of any one class"

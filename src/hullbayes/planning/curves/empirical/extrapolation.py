@@ -27,8 +27,8 @@ class Evidence:
     #: The pilot's cases, and the independent rows of equal weight that they are worth.
     size: int
     effective_size: float
-    #: For fits to a quarter, a half and seven eighths of the pilot.
-    errors: tuple[float, ...]
+    #: For fits to a half and to seven eighths of the pilot.
+    errors: tuple[float, float]
     #: The largest fits' Brier score on the rows that they left out, and on their own.
     brier: float
     training_brier: float

@@ -169,7 +169,8 @@ class Forecast(Result):
 class ForecastCurve(Curve):
     """The regret that a forecast's curves stay within at a confidence `level`, or that of its central one.
 
-    With `of_risk`, the level applies to the risk itself, so that doubt about its height counts too.
+    With `of_risk`, the limit is taken at that level too. The two doubts are then added in full, because the
+    pilots that find a target error within reach are the lucky ones.
     """
 
     forecast: Forecast
@@ -195,9 +196,6 @@ class ForecastCurve(Curve):
             mean, 0.0, self.limit, "forecast", draws=mean * _study_factor(np.arange(0.5, 200) / 200)
         )
 
-    def value(self, design: Design) -> float:
-        return self.surrogate(design)
-
     def surrogate(self, design: Design, stream: FloatArray | None = None) -> float:
         mean = self._mean_regret(design, self.forecast.stream if stream is None else stream)
         return mean if self.quantile is None else mean * float(_study_factor(self.quantile))
@@ -213,9 +211,7 @@ class ForecastCurve(Curve):
 
     def _mean_regret(self, design: Design, stream: FloatArray) -> float:
         risks = self.forecast.risks(self.forecast.equivalent_size(design, self.in_hand, stream))
-        return max(
-            self._at_level(risks) - self.limit if self.of_risk else self._at_level(risks - self._limits), 0.0
-        )
+        return max(self._at_level(risks - self._limits), 0.0)
 
     def _at_level(self, figures: FloatArray) -> float:
         return float(figures[0]) if self.level is None else _quantile(figures, self.level)

@@ -1,7 +1,6 @@
 """Fitting a classifier to parts of a pilot, and measuring what it does on the rest."""
 
 import warnings
-from math import ceil
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -15,25 +14,21 @@ from hullbayes.inspection.held_out import Answers, Task
 from hullbayes.planning.curves.empirical.extrapolation import Evidence
 
 _FOLDS = 8
-# How often the pilot is dealt into quarters and into halves. A long or wide one is dealt once.
-_DEALS = {4: 1, 2: 3}
-_MOST_ROWS_TO_REPEAT, _MOST_COLUMNS_TO_REPEAT = 500, 100
+# How often the pilot is dealt into halves. A wide one is dealt once, and a long one gives a single half.
+_DEALS, _MOST_ROWS_TO_REPEAT, _MOST_COLUMNS_TO_REPEAT = 3, 500, 100
 # So many held-out rows give an error rate to about a point.
 _ENOUGH_TESTED = 5000
 
 
 def gather_evidence(task: Task, seed: int, n_jobs: int | None) -> Evidence:
-    """Fit to quarters, to halves and to seven eighths of the pilot, and score each on what it left out."""
+    """Fit to halves and to seven eighths of the pilot, and score each on what it left out."""
     pilot = task.dataset
     folds = pilot.folds(_FOLDS, seed)
-    n_folds = min(max(ceil(_FOLDS * _ENOUGH_TESTED / len(pilot)), 2), folds.max() + 1)
+    # With two folds, each tested row is scored both by a fit that saw it and by one that did not.
+    n_folds = min(max(round(_FOLDS * _ENOUGH_TESTED / len(pilot)), 2), folds.max() + 1)
     tested = np.zeros(len(pilot), bool)
     tested[sample_by_class(np.flatnonzero(folds < n_folds), pilot.labels, 2 * _ENOUGH_TESTED)] = True
-    stages = [
-        *(_parts(pilot, n_parts, seed) for n_parts in _DEALS),
-        [folds != fold for fold in range(n_folds)],
-    ]
-    parts = [part for stage in stages for part in stage]
+    parts = [*_halves(pilot, seed), *(folds != fold for fold in range(n_folds))]
     running = Parallel(n_jobs, return_as="generator")(delayed(_try)(task, part, tested) for part in parts)
     found = list(with_progress(running, "Fitting parts of the pilot", len(parts)))
     if not any(found[-n_folds:]):
@@ -41,18 +36,17 @@ def gather_evidence(task: Task, seed: int, n_jobs: int | None) -> Evidence:
     # A part that is too small for the classifier leaves only the priors to go by.
     priors = np.tile(task.priors, (tested.sum(), 1))
     answers = [answer or Answers(priors, decide(priors, task.costs)) for answer in found]
-    stage_of = np.repeat(range(len(stages)), list(map(len, stages)))
-    return _summarise(task, pilot.take(tested), answers, ~np.array(parts)[:, tested], stage_of)
+    is_largest = np.arange(len(parts)) >= len(parts) - n_folds
+    return _summarise(task, pilot.take(tested), answers, ~np.array(parts)[:, tested], is_largest)
 
 
-def _parts(pilot: Dataset, n_parts: int, seed: int) -> list[BoolArray]:
-    repeats = len(pilot) <= _MOST_ROWS_TO_REPEAT and len(pilot.schema.names) <= _MOST_COLUMNS_TO_REPEAT
-    seeds = seed + n_parts * _FOLDS + np.arange(_DEALS[n_parts] if repeats else 1)
-    return [
-        folds == part
-        for folds in (pilot.folds(n_parts, one) for one in seeds.tolist())
-        for part in range(n_parts)
-    ]
+def _halves(pilot: Dataset, seed: int) -> list[BoolArray]:
+    first_seed = seed + 2 * _FOLDS
+    if len(pilot) > _MOST_ROWS_TO_REPEAT:
+        return [pilot.folds(2, first_seed) == 0]
+    n_deals = _DEALS if len(pilot.schema.names) <= _MOST_COLUMNS_TO_REPEAT else 1
+    deals = (pilot.folds(2, first_seed + deal) for deal in range(n_deals))
+    return [folds == half for folds in deals for half in (0, 1)]
 
 
 def _try(task: Task, part: BoolArray, tested: BoolArray) -> Answers | None:
@@ -66,7 +60,7 @@ def _try(task: Task, part: BoolArray, tested: BoolArray) -> Answers | None:
 
 
 def _summarise(
-    task: Task, tested: Dataset, answers: list[Answers], held_out: BoolArray, stage_of: IntArray
+    task: Task, tested: Dataset, answers: list[Answers], held_out: BoolArray, largest: BoolArray
 ) -> Evidence:
     """Each figure is averaged over the fits that left a row out, and then over the rows.
 
@@ -79,7 +73,6 @@ def _summarise(
     weights = shares[labels] / tested.counts[labels]
     weights /= weights.sum()
     tilted = [fit * miss_costs / (fit @ miss_costs)[:, None] for fit, _ in answers]
-    quarters, halves, largest = (stage_of == stage for stage in range(3))
     best = sum(tilted[fit] * held_out[fit, :, None] for fit in np.flatnonzero(largest))
 
     errors = np.array([excess_costs[labels, called] for _, called in answers]) / miss_costs[labels]
@@ -89,13 +82,17 @@ def _summarise(
     def by_row(losses: FloatArray, fits: BoolArray, counted: BoolArray = held_out) -> FloatArray:
         return (losses * counted)[fits].sum(axis=0) / np.maximum(counted[fits].sum(axis=0), 1)
 
+    def over_halves(losses: FloatArray) -> float:
+        covered = weights * held_out[~largest].any(axis=0)
+        return float(covered @ by_row(losses, ~largest) / (covered.sum() or 1))
+
     return Evidence(
         size=task.dataset.n_subjects,
         effective_size=_effective_size(weights, by_row(errors, largest), tested.subjects),
-        errors=tuple(float(weights @ by_row(errors, fits)) for fits in (quarters, halves, largest)),
+        errors=(over_halves(errors), float(weights @ by_row(errors, largest))),
         brier=float(weights @ by_row(briers, largest)),
         training_brier=float(weights @ by_row(briers, largest, ~held_out)),
-        movement=float(weights @ by_row(movements, halves)),
+        movement=over_halves(movements),
         stated_error=float(weights @ (1 - np.max(best, axis=1))),
         shares=shares,
         doubts=weights @ (best * (1 - best)),

@@ -46,8 +46,7 @@ class TotalSampler(Sampler):
         )
         scores = (cases.values @ slopes.mT + offsets[:, None]).reshape(-1, population.n_classes)
         calls = decide(posteriors(scores, np.ones(population.n_classes)), population.costs)
-        regrets = cases.regret(calls.reshape(len(measured), -1))
-        return Batch.of(regrets)
+        return Batch.of(cases.regret(calls.reshape(len(measured), -1)))
 
     def summed_regret(self, outcomes: Outcomes) -> float | None:
         population = self.population

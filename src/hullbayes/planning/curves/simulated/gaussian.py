@@ -27,8 +27,7 @@ class LinearSampler(Sampler):
     def batch(self, outcomes: Outcomes, rng: np.random.Generator) -> Batch:
         uniforms = spread_uniforms(1024, 8, rng)
         counts = outcomes.at(uniforms[-1] if len(outcomes.probabilities) > 1 else np.zeros(1))
-        regrets = self.regrets(*counts, ndtri(uniforms[:-1]))
-        return Batch.of(regrets)
+        return Batch.of(self.regrets(*counts, ndtri(uniforms[:-1])))
 
     def regrets(self, measured: IntArray, labelled: IntArray, normals: FloatArray) -> FloatArray:
         population, n_columns = self.population, self.population.n_columns
@@ -76,8 +75,7 @@ class MomentSampler(Sampler):
         n_studies = 1 << int(np.log2(max(min(wanted, most), 16)))
         if population.gaps is None:
             measured, labelled, fits = self._complete_fits(outcomes, n_studies, rng)
-            regrets = self._regrets(fits, measured, labelled, rng)
-            return Batch.of(regrets)
+            return Batch.of(self._regrets(fits, measured, labelled, rng))
         measured, labelled = outcomes.at(spread_uniforms(n_studies, 1, rng)[0])
         without_gaps, fits = self._gappy_fits(measured, rng)
         regrets = self._regrets(fits, measured, labelled, rng)

@@ -42,8 +42,7 @@ class _RefittingSampler(Sampler):
                 strict=True,
             )
         ]
-        regrets = cases.regret(np.array(calls))
-        return Batch.of(regrets)
+        return Batch.of(cases.regret(np.array(calls)))
 
 
 class FamilySampler(_RefittingSampler):

@@ -110,6 +110,17 @@ def test_a_change_of_units_stops_until_it_is_mended_or_allowed(predict):
     assert allowed.err.count("off the scale") == 1
 
 
+def test_a_long_file_that_opens_with_its_smallest_values_is_not_off_scale(hullbayes, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 1000)
+    monkeypatch.setattr(delimited, "SAMPLE_CHARACTERS", 100)
+    table = pd.DataFrame({"income": np.sort(np.random.default_rng(0).lognormal(9, 1, 2000)).round()})
+    save(GaussianClassifier().fit(table, np.arange(2000) % 2), "model.hb")
+    table.to_csv("sorted.csv", index=False)
+    assert len(frame(hullbayes("predict", "model.hb", "sorted.csv"))) == 2000
+    pd.concat([table[:100]] * 10).to_csv("all_small.csv", index=False)
+    assert "off the scale" in hullbayes("predict", "model.hb", "all_small.csv").err
+
+
 @pytest.mark.parametrize(("informative_gaps", "odds"), [(True, 3), (False, 1)])
 def test_explain_says_how_much_the_gaps_count(predict, informative_gaps, odds):
     X, y = np.random.default_rng(0).normal(size=(4000, 2)), np.arange(4000) % 2

@@ -76,6 +76,13 @@ def test_a_class_of_one_row_counts_as_a_mistake():
     y = np.array([0] * 20 + [1] * 20 + [2])
     found = evaluate(10 * y[:, None] + np.random.default_rng(0).normal(size=(41, 2)), y, folds=2)
     assert found.scores[0].error.value == pytest.approx(1 / 41)
+    assert found.notes[-1].startswith("1 row was bound to be called wrongly")
+
+
+@pytest.mark.parametrize("seed", [None, -1])
+def test_a_seed_must_be_a_whole_number(seed):
+    with pytest.raises(InputError, match="seed must be"):
+        evaluate(*two_classes(), seed=seed)
 
 
 def test_too_many_folds_are_refused():

@@ -47,6 +47,17 @@ def test_a_mismeasured_value_is_named_with_the_call_that_it_overturned():
     assert "Check c = 200 (" in repr(found)
 
 
+@pytest.mark.parametrize("form", [dict, pd.Series])
+def test_a_lone_specimen_is_told_of_a_misspelt_column_and_a_new_category(form):
+    X, y = reference(200)
+    found = identify(
+        X.assign(bank=y), y, form({"a": 20, "cc": 23, "b": None, "bank": "north"}), GaussianClassifier()
+    )
+    assert "never seen 'north'" in found.notes[0]
+    assert found.notes[1].endswith("no such column: cc.")
+    assert found.specimens[0].accuracy.high < 0.8
+
+
 def test_the_command_goes_from_two_tables_to_answers(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     X, y = reference(120)

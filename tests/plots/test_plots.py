@@ -72,6 +72,13 @@ def test_the_decision_map_shows_the_models_calls_on_two_columns(ax, costs):
     assert shading_at(ax, left, bottom)[1] < shading_at(ax, 0, -1.5)[1] / 2
 
 
+def test_the_map_takes_a_frames_own_columns_and_needs_a_fitted_model(ax):
+    X, y = two_classes(40)
+    with pytest.raises(InputError, match="already fitted"):
+        plots.plot_decisions(GaussianClassifier(), X, y, ax=ax)
+    assert plots.plot_decisions(GaussianClassifier().fit(X, y), X, y, X.columns[1:], ax).get_xlabel() == "v"
+
+
 def test_a_categorical_column_can_be_an_axis(ax):
     X = pd.DataFrame({"site": ["east", "west"] * 30, "u": np.random.default_rng(0).normal(size=60)})
     y = X.site == "west"

@@ -7,11 +7,13 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from hullbayes._support.arrays import BoolArray, FloatArray
+from hullbayes._support.phrases import counted
 from hullbayes._support.progress import with_progress
 from hullbayes.classifiers import BayesClassifier, Classifier, Evaluation, GaussianClassifier, HullClassifier
 from hullbayes.classifiers.evaluation.diagnosis import positive_class
 from hullbayes.classifiers.evaluation.performance import row_losses
 from hullbayes.classifiers.evaluation.sample import Sample
+from hullbayes.data.folds import class_in_other_folds
 from hullbayes.data.labels import Label
 from hullbayes.decision import Costs, Priors, decide
 from hullbayes.inspection.comparison import Comparison, scores_by_pattern
@@ -112,6 +114,11 @@ def evaluate(
     comparison = Comparison(sample, losses, assigned < n_compared, task.costs, gives_probabilities)
     # The folds may differ in detail, so the one that has most to say about gaps speaks for them.
     notes = [*task.notes, *max(gap_notes, key=len), *_about_gaps(sample, losses[own], losses_without_gaps)]
+    if n_unlearnable := int(np.sum(~class_in_other_folds(dataset.labels, assigned))):
+        notes.append(
+            f"{counted(n_unlearnable, 'row was', 'rows were')} bound to be called wrongly, because no "
+            "other fold has the same class."
+        )
     if compare and not task.is_encoded:
         notes.append("It is compared with no other model, because ours cannot read this table.")
     if not gives_probabilities:
@@ -166,7 +173,7 @@ def _about_gaps(sample: Sample, losses: FloatArray, without_gaps: FloatArray) ->
     error, _, brier = (sample.mean(kind).value for kind in losses)
     other_error, _, other_brier = (sample.mean(kind).value for kind in without_gaps)
     return [
-        f"Where the gaps lie counted as evidence. Without it, the error would be {other_error} instead "
+        f"Had the places of the gaps not counted as evidence, the error would be {other_error} instead "
         f"of {error}, and the Brier score {other_brier} instead of {brier}."
     ]
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from math import ceil
+from numbers import Integral
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -74,6 +75,10 @@ class Task:
         cls, X: Any, y: Any, model: Any, priors: Priors, costs: Costs, groups: Any, random_state: int
     ) -> Self:
         """Check what the user gave. The model defaults to the blend, and the priors and costs to its own."""
+        require(
+            isinstance(random_state, Integral) and random_state >= 0,
+            f"The seed must be a whole number, 0 or more, not {random_state!r}.",
+        )
         model = BayesClassifier(random_state=random_state) if model is None else model
         require_classifier(model)
         try:

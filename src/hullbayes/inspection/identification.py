@@ -1,10 +1,11 @@
 """From a reference table and some specimens to everything that a case report needs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 
 from hullbayes._support.arrays import BoolArray
@@ -199,7 +200,8 @@ def identify(
     X, y
         The reference rows and their labels.
     specimens
-        The rows to identify. A frame's columns are found by name, and any that it lacks are gaps.
+        The rows to identify. A frame's columns are found by name, and any that it lacks are gaps. A lone
+        specimen may be a dictionary or a pandas series.
     model
         One of our classifiers, with any priors and costs; by default the blend. A copy is fitted. Which
         measurements a specimen lacks never counts as evidence.
@@ -222,7 +224,7 @@ def identify(
     model = clone(model).set_params(informative_gaps=False)
     task = Task.of(X, y, model, None, None, groups, random_state)
     dataset, schema = task.dataset, task.dataset.schema
-    rows = specimens if isinstance(specimens, Rows) else _encode(schema, specimens)
+    rows, notes = (specimens, []) if isinstance(specimens, Rows) else _encode(schema, specimens)
     # Each specimen gets the answer that it would get in any other company.
     rows = Rows.of(rows.values, rows.censoring)
     names = [f"specimen {number + 1}" for number in range(len(rows))] if names is None else list(names)
@@ -230,7 +232,9 @@ def identify(
 
     rule = model.fit(dataset, None).rule_
     found, why, gains = rule.assess(rows), explain(rule, rows), expected_gains(rule, rows)
-    accuracies, any_approximate = _accuracies(task, rows.measured, random_state)
+    # A category that the reference lacks does nothing for the call, and so nothing for its accuracy.
+    is_new_category = (rows.values >= schema.n_levels) & np.greater(schema.n_levels, 0)
+    accuracies, any_approximate = _accuracies(task, rows.measured & ~is_new_category, random_state)
     classes, drivers, verdicts = rule.labels.tolist(), why.drivers(_MOST_DRIVERS), found.verdicts()
     is_measured, is_odd = rows.measured, why.surprise >= _MISMEASURED
     corrected = decide(
@@ -258,7 +262,7 @@ def identify(
                 {schema.names[column]: float(gains[at, column]) for column in gaps},
             )
         )
-    notes = task.notes
+    notes += task.notes
     if any_approximate:
         notes.append(
             "Few reference rows have all of some specimens' measurements. Rows with fewer were tested too, "
@@ -267,15 +271,23 @@ def identify(
     return Identification(tuple(results), model, dataset, rows, tuple(notes))
 
 
-def _encode(schema: Schema, specimens: Any) -> Rows:
-    frame = Frame.of(specimens)
+def _encode(schema: Schema, specimens: Any) -> tuple[Rows, list[str]]:
+    """The specimens' rows, and sentences on what could not be used."""
+    if isinstance(specimens, Mapping | pd.Series):
+        specimens = pd.DataFrame({name: np.atleast_1d(cells) for name, cells in specimens.items()})
+    frame, notes = Frame.of(specimens), []
     if schema.named and frame.given_names:
         matched = MatchedColumns(schema, frame.source, all_lacking_absent=True)
-        rows = matched.rows_of(frame)
+        rows, notes = matched.rows_of(frame), matched.about_new_categories()
+        spare = [name for at, name in enumerate(frame.given_names) if at not in matched.positions.values()]
+        if spare and matched.absent.any():  # One of them may be a measurement under another name.
+            notes.append(
+                f"Not used, because the reference has no such column: {listed(spare, _MOST_NAMES_SHOWN)}."
+            )
     else:
         rows = encode(schema, specimens)
     warn_off_scale(schema, rows)
-    return rows
+    return rows, notes
 
 
 def _accuracies(task: Task, measured: BoolArray, random_state: int) -> tuple[list[Interval], bool]:

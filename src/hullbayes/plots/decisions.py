@@ -51,9 +51,11 @@ def plot_decisions(
     Axes
         The axes that were drawn on.
     """
-    rule, dataset = model.rule_, as_seen_by(model, X, y)
+    dataset, rule = as_seen_by(model, X, y), model.rule_
     names, levels, values, labels = rule.schema.names, rule.schema.levels, dataset.values, dataset.labels
-    plane = two_positions(columns, names) if columns else separating_columns(dataset)
+    plane = (
+        two_positions(columns, names) if columns is not None and len(columns) else separating_columns(dataset)
+    )
 
     ax = prepare(ax, "Decision map", *(names[column] for column in plane))
     points = np.zeros((len(values), 2))

@@ -7,7 +7,7 @@ from math import ceil
 from pathlib import Path
 from typing import Any
 
-from hullbayes.errors import InputError
+from hullbayes.errors import InputError, require
 from hullbayes.io.atomic import AnyPath, atomic_output, check_output
 from hullbayes.plots.canvas import PANEL_INCHES
 
@@ -51,6 +51,7 @@ def save_plot(path: AnyPath, *panels: Panel, dpi: int = 150, per_row: int | None
     per_row
         How many panels stand side by side.
     """
+    require(len(panels) > 0, "There is nothing to draw. Give at least one panel.")
     picture = render(check_plot_path(path), *panels, dpi=dpi, per_row=per_row)
     with atomic_output(path, kind="picture") as file:
         file.write(picture)

@@ -39,6 +39,7 @@ def two_positions(columns: Sequence[str | int], names: Sequence[str]) -> list[in
 
 def as_seen_by(model: "Classifier", X: Any, y: Any) -> Dataset:
     """Labelled rows in a fitted model's columns and classes."""
+    require(hasattr(model, "rule_"), "This plot needs one of hullbayes's classifiers, already fitted.")
     rule = model.rule_
     if isinstance(X, Dataset):
         return X

@@ -80,7 +80,8 @@ def write_report(
     require(regret > 0, f"The target regret must be above 0, such as 0.01, not {regret!r}.")
     row_numbers = range(1, len(dataset) + 1) if row_numbers is None else row_numbers
     require(len(row_numbers) == len(dataset), f"{setting('row_numbers')} must have one entry per row.")
-    require(columns or not lonlat, "Name the longitude and the latitude as the two columns to plot.")
+    columns = [] if columns is None else list(columns)
+    require(len(columns) > 0 or not lonlat, "Name the longitude and the latitude as the two columns to plot.")
     names = dataset.schema.names
     plane = (
         two_positions(columns, names)

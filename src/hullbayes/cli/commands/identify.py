@@ -8,7 +8,15 @@ import typer
 
 from hullbayes._support.phrases import listed
 from hullbayes.cli.models import ModelOptions
-from hullbayes.cli.options import ColumnOptions, DecisionOptions, FileOptions, Group, Json, Label
+from hullbayes.cli.options import (
+    AllowOffScale,
+    ColumnOptions,
+    DecisionOptions,
+    FileOptions,
+    Group,
+    Json,
+    Label,
+)
 from hullbayes.cli.printing import print_json, say, tell
 from hullbayes.cli.reading import read_data
 from hullbayes.errors import require
@@ -36,9 +44,7 @@ def command(
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write a printable HTML page too.")
     ] = None,
     group: Group = None,
-    allow_off_scale: Annotated[
-        bool, typer.Option("--allow-off-scale", help="Go on though a column is off the reference's scale.")
-    ] = False,
+    allow_off_scale: AllowOffScale = False,
     as_json: Json = False,
 ) -> None:
     """Say which class each specimen is, and how far to trust that.

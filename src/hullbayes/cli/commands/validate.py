@@ -1,19 +1,27 @@
 """`hullbayes validate`: score a saved model on another labelled table."""
 
-from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from hullbayes._support.phrases import counted
-from hullbayes.cli.options import DecisionOptions, FileOptions, Json, Label, Table, class_named, option
+from hullbayes.cli.options import (
+    Absent,
+    AllowOffScale,
+    DecisionOptions,
+    FileOptions,
+    Json,
+    Label,
+    ModelFile,
+    Table,
+    class_named,
+    option,
+)
 from hullbayes.cli.printing import print_json, say, tell
 from hullbayes.cli.testing import CurvesPlot, Positive, draw_curves
 from hullbayes.errors import require
 
 
 def command(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A model file written by fit.")],
+    model: ModelFile,
     table: Table,
     label: Label,
     file: FileOptions,
@@ -25,12 +33,8 @@ def command(
     group: Annotated[
         str | None, option("COLUMN", "A column naming the subject, whose rows then count as one.")
     ] = None,
-    absent: Annotated[
-        list[str] | None, option("COLUMN", "A column of the model that was not measured at all.")
-    ] = None,
-    allow_off_scale: Annotated[
-        bool, typer.Option("--allow-off-scale", help="Go on though a column is off its training scale.")
-    ] = False,
+    absent: Absent = None,
+    allow_off_scale: AllowOffScale = False,
     plot: CurvesPlot = None,
     as_json: Json = False,
 ) -> None:

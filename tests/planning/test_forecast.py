@@ -138,7 +138,7 @@ def test_an_assured_error_allows_in_full_for_the_height_and_the_slope(curve):
 
 def test_a_target_that_may_be_out_of_reach_gets_no_largest_size(curve):
     last = curve.risk(curve.horizon)
-    assert "may be out of reach" in plan(curve, error=last.value + 0.01).summary
+    assert "out of reach" in plan(curve, error=last.value + 0.01).summary
     assert "Bayes" not in str(plan(curve, 0.02).regret)
 
 

@@ -171,11 +171,9 @@ class ScenarioPlanner:
 
     def _below_limit(self, limit: float) -> InputError:
         rule, remedy = "under this model the best rule has", "Choose a larger target."
-        if self._review and self._review.misfits:
-            rule = "this Gaussian rule is expected to level off at"
-            remedy = (
-                "The classes are not as it assumes, so another model may do better. Plan from a forecast."
-            )
+        if self._review:
+            remedy = "Choose a larger target, or plan from a forecast, since another model may do better."
+            rule = "a Gaussian rule is expected to level off at" if self._review.misfits else rule
         return InputError(
             f"An error of {self.goal.error:g} is unreachable: {rule} {risk_text(limit)}"
             f"{' at that assurance' * bool(self.goal.assurance)}. {remedy}"

@@ -58,7 +58,8 @@ def doubt_about_size(plan: Plan) -> list[str]:
     fewest, most = np.sum(plan.more_interval, axis=0)
     needed = f"The number needed could be from {span(fewest, most)} more (90% interval)"
     if plan.target_error and plan.bayes_risk_interval and plan.target_error <= plan.bayes_risk_interval[1]:
-        needed = f"The number needed could be as few as {fewest:,} more, or the target may be out of reach"
+        at_best = f"As few as {fewest:,} more" if fewest else f"The {plan.unit}s in hand"
+        needed = f"{at_best} could be enough, but the target may also be out of reach"
     if plan.assurance:
         return [f"{needed}."]
     return [f"{needed}. This plan is enough about half the time; {setting('assurance', 0.8)} makes that 80%."]
@@ -75,7 +76,7 @@ def paragraph(plan: Plan, method: str) -> str:
     counts = _by_class(plan, np.add(plan.in_hand, plan.more))
     by_chance = "about " if isinstance(plan.design, Mixture | DoubleInverse) else ""
     held = f", of which {sum(plan.in_hand):,} are already in hand" if any(plan.in_hand) else ""
-    stopping = ""
+    chosen, stopping = "is enough" if plan.can_stop else "was chosen", ""
     if isinstance(plan.design, DoubleInverse | Quota):
         stopping = (
             f" Recruitment will be at random, until there are at least {_by_class(plan, plan.design.quotas)}."
@@ -85,7 +86,7 @@ def paragraph(plan: Plan, method: str) -> str:
     )
     return (
         f"The classifier will be trained on {by_chance}{counted(plan.size, plan.unit)} "
-        f"({counts}){held}.{stopping} This size was chosen to {_aim(plan)}, at class shares of {shares}. "
+        f"({counts}){held}.{stopping} This size {chosen} to {_aim(plan)}, at class shares of {shares}. "
         f"{method} At the planned size, we expect an {risk_name(plan.costs)} of "
         f"{interval_text(plan.outlook[plan.size])}. The calculation was made with the hullbayes package."
     )

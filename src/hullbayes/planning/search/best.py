@@ -13,6 +13,8 @@ from hullbayes.planning.search.rays import Ray, Sampling, cheapest, polished, re
 NEAR = 0.08
 # Cases are shifted between classes by these factors in turn. Only a smooth surrogate can follow the last.
 _SHIFTS = (2, 1.4, 1.15, 1.05)
+# Shifting costs the square of the classes. Beyond this many, the starting shares are kept.
+_MOST_CLASSES_SHIFTED = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +41,8 @@ class Search:
         shares = traits.shares if traits.fixed_shares else traits.shares / np.sqrt(sampling.case_costs)
         ray = Ray(sampling, scheme, shares / shares.sum(), max(traits.size, int(sampling.in_hand.sum())))
         allocation = (ray.is_adjustable and self.curve.allocation) or surrogate
-        shifts = () if traits.fixed_shares else _SHIFTS if traits.smooth else _SHIFTS[:-1]
+        keeps_shares = traits.fixed_shares or len(shares) > _MOST_CLASSES_SHIFTED
+        shifts = () if keeps_shares else _SHIFTS if traits.smooth else _SHIFTS[:-1]
         if self.budget is not None:
             return rebalanced(ray.affording(self.budget), allocation, self.budget, shifts)
         assert self.target is not None
@@ -54,11 +57,8 @@ class Search:
         if traits.informative and 0 < (rough := curve.surrogate(ray.design)) < inf:
             scale = curve.value(ray.design) / rough
             if not traits.noise:
-                ray = (
-                    polished(ray, self._surrogate(scale), target, self.budget)
-                    if not traits.fixed_shares
-                    else ray
-                )
+                if not traits.fixed_shares:
+                    ray = polished(ray, self._surrogate(scale), target, self.budget)
             elif target and self.sampling.in_hand.any() and 0 < scale < inf and abs(scale - 1) > NEAR:
                 # With cases in hand the best shares depend on the size, so scaling would not do.
                 ray = self.propose(scheme, scale)

@@ -31,9 +31,7 @@ class ModelOptions:
         str | None, option("KIND", "For gaussian: auto, pooled (LDA) or separate (QDA).")
     ] = None
     shrinkage: Annotated[str | None, option("AMOUNT", "For gaussian: auto, or from 0 (none) to 1.")] = None
-    divisor: Annotated[str | None, option("KIND", "For gaussian: unbiased or ml (maximum likelihood).")] = (
-        None
-    )
+    divisor: Annotated[str | None, option("KIND", "For gaussian: unbiased or ml (divide by n).")] = None
     rule: Annotated[str | None, option("KIND", "For hull: calibrated or published.")] = None
     kernel: Annotated[str | None, option("NAME", "For hull: the kernel that weighs patterns of gaps.")] = None
     bandwidth: Annotated[str | None, option("H", "For hull: the kernel's bandwidth.")] = None

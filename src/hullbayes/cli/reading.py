@@ -42,9 +42,8 @@ def read_data(
     tell(
         f"Read {counted(len(data.labels), 'row')} from {data.source}, with {counted(gaps, 'missing value')}."
     )
-    categorical = data.categorical
-    numeric = [name for name in data.names if name not in categorical]
-    for kind, names in [("numeric", numeric), ("categorical", categorical)]:
+    numeric = [name for name in data.names if name not in data.categorical]
+    for kind, names in [("numeric", numeric), ("categorical", data.categorical)]:
         if names:
             tell(f"Using {counted(len(names), f'{kind} column')}: {listed(names, _MOST_NAMES_SHOWN)}")
     by_reason = defaultdict(list)

@@ -35,8 +35,8 @@ def draw_curves(path: Path, performance: "Performance", *others: "Panel") -> Non
     """Save the calibration and ROC curves, the decision curve if there are two classes, and other panels."""
     from hullbayes import plots
 
-    curves = [plots.plot_calibration, plots.plot_roc] + [plots.plot_net_benefit] * (
-        len(performance.classes) == 2
-    )
+    curves: list[Any] = [plots.plot_calibration, plots.plot_roc]
+    if len(performance.classes) == 2:
+        curves.append(plots.plot_net_benefit)
     panels: list[Panel] = [*(partial(curve, performance) for curve in curves), *others]
     plots.save_plot(path, *panels, per_row=2 if len(panels) == 4 else None)

@@ -34,17 +34,19 @@ def hulls(
 
     Parameters
     ----------
-    table : Dask DataFrame, or the path of Parquet files
-    groups : str or list of str, optional
+    table
+        A Dask DataFrame, or the path of Parquet files.
+    groups
         The columns of labels. By default all rows form the group "all".
-    columns : list of str, optional
-        By default all the others.
+    columns
+        The columns to measure. By default, all the others.
 
     Returns
     -------
-    dict of Hull, by group
+    dict
+        Each group's `Hull`, by its name.
     """
-    frame, labels = as_frame(table), as_names(groups) or ()
+    frame, labels = as_frame(table), as_names(groups)
     names = as_names(columns) or [name for name in frame.columns if name not in labels]
     layout = Layout.of(list(frame.columns), labels, names, lonlat=False, time=False, keep_flagged=True)
     found = _digest(frame, layout).groups
@@ -69,7 +71,7 @@ def measure_ranges(
     """
     frame = as_frame(table)
     layout = Layout.of(
-        list(frame.columns), as_names(groups) or (), as_names(columns), lonlat, crs, False, keep_flagged
+        list(frame.columns), as_names(groups), as_names(columns), lonlat, crs, False, keep_flagged
     )
     whole, geography = _digest(frame, layout), layout.geography
     found = {name: group.with_origin_settled(whole.left_out) for name, group in whole.groups.items()}
@@ -164,24 +166,20 @@ def _merge(*parts: _Digest, geography: Geography) -> _Digest:
 def _reduced(groups: dict[Any, _Group], geography: Geography) -> dict[Any, _Group]:
     """The groups with only the corners of their hulls, each on its own map."""
     readings = _readings_of(groups, geography)
-    return {
-        name: replace(
-            group, corners=group.corners[Hull(readings.group(name, group.resultant).points).vertex_indices]
-        )
-        if group.rows
-        else group
-        for name, group in groups.items()
-    }
+
+    def reduced(name: Any, group: _Group) -> _Group:
+        hull = Hull(readings.group(name, group.resultant).points)
+        return replace(group, corners=group.corners[hull.vertex_indices])
+
+    return {name: reduced(name, group) if group.rows else group for name, group in groups.items()}
 
 
 def _readings_of(groups: dict[Any, _Group], geography: Geography) -> Readings:
     values = np.concatenate(
         [np.empty((0, len(geography.columns))), *(group.corners for group in groups.values())]
     )
-    bounds, row_numbers = (
-        np.cumsum([0, *(len(group.corners) for group in groups.values())]),
-        np.arange(len(values)),
-    )
+    bounds = np.cumsum([0, *(len(group.corners) for group in groups.values())])
+    row_numbers = np.arange(len(values))
     rows_of: dict[Any, Any] = dict(zip(groups, map(slice, bounds[:-1], bounds[1:]), strict=True))
     degrees = geography.degrees(values[:, :2], row_numbers) if geography.is_mapped else None
     return Readings(values, degrees, rows_of, row_numbers, Counter(), 0)

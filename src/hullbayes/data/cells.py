@@ -54,7 +54,7 @@ class Notation:
     decimal: str | None = None
 
     def __post_init__(self) -> None:
-        require(self.decimal in (None, ".", ","), f"There is no decimal mark {self.decimal!r}.")
+        require(self.decimal in (None, ".", ","), f"A decimal mark is '.' or ',', not {self.decimal!r}.")
 
 
 class Numbers(NamedTuple):

@@ -8,10 +8,25 @@ from pathlib import Path
 
 
 def penguins_path(raw: bool = False) -> Path:
-    """The CSV file of 344 penguins: the tidy eight columns, or the 17 as recorded in the field."""
+    """The CSV file of 344 penguins.
+
+    Parameters
+    ----------
+    raw
+        Whether to give the 17 columns as recorded in the field, in place of the tidy eight.
+
+    Returns
+    -------
+    Path
+    """
     return Path(__file__).with_name("penguins-raw.csv" if raw else "penguins.csv")
 
 
 def specimens_path() -> Path:
-    """A CSV file of three made-up penguins to identify: a whole one, a lone bill, and one with a typo."""
+    """A CSV file of three made-up penguins to identify: a whole one, a lone bill, and one with a typo.
+
+    Returns
+    -------
+    Path
+    """
     return Path(__file__).with_name("specimens.csv")

@@ -38,10 +38,26 @@ _IDENTIFIER = "an identifier"
 class LabelledData:
     """The labelled rows of a table, with a row for each case if it was a table of frequencies.
 
-    `features` has float64 and string columns, with null for a gap; a numeric column is text if it has
-    cells such as <0.05. `labels` holds text, and so does each column of `extra`, with "" for a gap.
-    `left_out` gives the reason for each unused column, and `notes` are sentences for the user about what
-    was done to the rows. Fit on `dataset`, which also knows which rows are one subject.
+    Attributes
+    ----------
+    source, label
+        The names of the file and of the label's column.
+    features
+        An Arrow table of numbers and text, with null for a gap. A numeric column is text if it has cells
+        such as <0.05.
+    categorical
+        The names of the features that hold categories.
+    labels, row_numbers
+        Each row's class as text, and its row in the file.
+    extra, written
+        The other columns that were asked for: as tidied text with "" for a gap, and as they were written.
+    left_out
+        The reason for each unused column.
+    notes
+        Sentences for the user about what was done to the rows.
+    subjects, grouping
+        A code for each row's subject, if a column names them or rows are known to be independent, and a
+        sentence on how they were found.
     """
 
     source: str
@@ -52,12 +68,9 @@ class LabelledData:
     extra: dict[str, NDArray[np.object_]]
     left_out: dict[str, str]
     notes: list[str]
-    #: The names of the features that hold categories.
     categorical: list[str]
     written: dict[str, pa.Array] = field(default_factory=dict)
-    #: A code for each row's subject, if a column names them or rows are known to be independent.
     subjects: IntArray | None = None
-    #: How those subjects were found, unless they were declared.
     grouping: str = ""
 
     @property
@@ -67,7 +80,7 @@ class LabelledData:
 
     @cached_property
     def dataset(self) -> Dataset:
-        """The rows, encoded. Labels that are all whole numbers, or TRUE and FALSE, reach Python as such."""
+        """What to fit on: the rows with their labels and subjects. Whole-number labels become numbers."""
         dataset = Dataset.of(self.features, self.labels, groups=self.subjects)
         if self.subjects is not None:
             subjects = dataset.subjects if dataset.n_subjects < len(dataset) else None

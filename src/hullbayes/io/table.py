@@ -43,8 +43,7 @@ class Conventions:
     encoding: str | None = None
 
     def __post_init__(self) -> None:
-        if self.decimal not in (None, ".", ","):
-            raise InputError(f"The decimal mark must be '.' or ',', not {self.decimal!r}.")
+        Notation(decimal=self.decimal)  # It refuses any other mark.
 
     @property
     def notation(self) -> Notation:

@@ -34,6 +34,8 @@ class Score(float):
 class Estimate:
     """A `value` and its standard error `se`.
 
+    Examples
+    --------
     >>> print(Estimate(Score(0.25), 0.0123), "and", Estimate(1234.5678, 12.345))
     0.250 ± 0.012 and 1,235 ± 12
     """
@@ -52,6 +54,8 @@ class Estimate:
 class Interval:
     """A `value`, and an interval for it from `low` to `high`.
 
+    Examples
+    --------
     >>> print(Interval(Share(0.8), 0.71, 0.87))
     80% (71% to 87%)
     """

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 class Table(NamedTuple):
     """Rows of cells under a `title` and a `header`. Figures stay numbers until the table is written.
 
+    Examples
+    --------
     >>> print(Table("Classes", ["class", "rows"], [["ill", 7], ["healthy", 1200]]))
     Classes
     class     rows
@@ -41,8 +43,13 @@ class Table(NamedTuple):
         return [any(is_figure(row[column]) for row in self.rows) for column in range(len(self.header))]
 
     def to_frame(self) -> "pd.DataFrame":
-        """The table in pandas. A standard error or an interval adds columns such as `error_se`."""
-        import pandas as pd  # Slow to import, and the commands never need it.
+        """The table in pandas. A standard error or an interval adds columns such as `error_se`.
+
+        Returns
+        -------
+        pandas.DataFrame
+        """
+        import pandas as pd  # Slow to import, and printing never needs it.
 
         columns = []
         for position, heading in enumerate(self.header):

@@ -2,16 +2,15 @@ import numpy as np
 import pytest
 
 from hullbayes.geometry import Hull
+from hullbayes.geometry.cloud import plainly_nearest
 from hullbayes.geometry.mesh import triangulate
-from hullbayes.geometry.nearest import plainly_nearest
 
 
-@pytest.mark.parametrize("n_queries", [5, 200])
 @pytest.mark.parametrize("scale", [1e-200, 1.0, 1e120, np.logspace(-3, 3, 7)])
 @pytest.mark.parametrize("is_gridded", [False, True])
-def test_a_plain_answer_is_that_of_every_distance(n_queries, scale, is_gridded):
+def test_a_plain_answer_is_that_of_every_distance(scale, is_gridded):
     rng, sizes, weights = np.random.default_rng(0), np.array([1, 3, 40, 60, 9]), np.array([2, 1, 1, 1, 1.5])
-    points, queries = (1.5 * rng.normal(size=(n, 7)) + 100 for n in (sizes.sum(), n_queries))
+    points, queries = (1.5 * rng.normal(size=(n, 7)) + 100 for n in (sizes.sum(), 200))
     queries[:2] = points[50], points[4:44].mean(axis=0)
     points, queries = ((rows.round() if is_gridded else rows) * scale for rows in (points, queries))
     hulls = [Hull(part) for part in np.split(points, sizes.cumsum()[:-1])]

@@ -15,7 +15,7 @@ from hullbayes.errors import InputError, require
 from hullbayes.families import TrainingSet
 from hullbayes.geometry import Hull
 from hullbayes.geometry.body import MESHED_RANK
-from hullbayes.geometry.nearest import plainly_nearest
+from hullbayes.geometry.cloud import plainly_nearest
 from hullbayes.geometry.vertices import require_feasible
 from hullbayes.missing import check_smoothing, choose_bandwidth, kernel_regression
 from hullbayes.storable import register, require_shapes

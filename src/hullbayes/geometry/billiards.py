@@ -133,7 +133,7 @@ def _time_to_cushion(height: float, climb: float, roundness: float, length: floa
 
 @vector_kernel
 def _pivot(
-    leaving: int,
+    leaving: np.int64,
     rounding: float,
     points: FloatArray,
     columns: ScanArray,
@@ -263,7 +263,8 @@ def _roll(
                 else:
                     n_pivots += 1
                     _pivot(
-                        leaving, rounding, points[met], columns[met], inverses[ball, met], normals[met],
-                        weights[met], drifts[met], spare, slacks[met], padded, rates, scores, score_bits,
+                        np.int64(leaving), rounding, points[met], columns[met], inverses[ball, met],
+                        normals[met], weights[met], drifts[met], spare, slacks[met], padded, rates, scores,
+                        score_bits,
                     )  # fmt: skip
     return n_pivots

@@ -18,6 +18,7 @@ MESHED_RANK = 5  # Up to here facets are the fastest way to answer queries.
 _MOST_FACETS = 600_000
 _MOST_FACETS_IN_HIGH_RANK = 200_000
 _FEW_EDGES = 48
+_FEW_PRODUCTS = 30_000  # Trying every facet for every query then beats preparing to climb.
 _RAYS_AT_A_TIME, _MOST_RAYS = 512, 8192
 _SURE = 4  # Standard errors. A high count widens its own error, so they are seldom this far out.
 _COPLANAR = 1e-5
@@ -143,6 +144,9 @@ class Body:
             return frame.on_span(queries), faces
         if self._few_edges is not None:
             inside = polygon.within(self._few_edges, queries, tolerance)
+        elif (mesh := self.query_mesh) and len(queries) * len(mesh.normals) <= _FEW_PRODUCTS:
+            with np.errstate(over="ignore", invalid="ignore"):
+                inside = (mesh.normals @ frame.local(queries).T <= 1 + tolerance).all(axis=0)
         elif self._climber:
             inside = self._climber.climb(queries, 1 + tolerance)[0] <= 1 + tolerance
         else:

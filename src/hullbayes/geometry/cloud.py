@@ -3,10 +3,24 @@
 import numpy as np
 
 from hullbayes._support.arrays import BoolArray, FloatArray, IntArray
-from hullbayes.geometry.solvers import DECIDE, PROJECT, PRUNE, Scanner, simplex, wolfe
+from hullbayes._support.compiled import kernel_input, map_chunks
+from hullbayes.geometry.solvers import (
+    DECIDE,
+    FAR,
+    LANES,
+    PROJECT,
+    PRUNE,
+    Face,
+    Scanner,
+    SingleArray,
+    lay_out,
+    nearest_hull,
+    simplex,
+    wolfe,
+)
 
 _NO_ROWS = np.zeros(0, np.int64)
-_FAR = 1e100  # In radii. Squares of anything nearer are finite.
+_CHUNK_ROWS = 256
 
 
 class Cloud:
@@ -15,12 +29,12 @@ class Cloud:
     def __init__(self, points: FloatArray) -> None:
         n_points, dimension = points.shape
         largest = max(points.max(), -points.min())
-        self._points = np.zeros((-(-n_points // 32) * 32, dimension))
+        self._points = np.zeros((-(-n_points // LANES) * LANES, dimension))
         scaled = np.divide(points, largest, out=self._points[:n_points])  # First, lest the squares underflow.
         longest = np.einsum("ij,ij->i", scaled, scaled).max() ** 0.5
         scaled /= longest
         self.radius = float(largest * longest)
-        self._columns = np.zeros((-(-dimension // 4) * 4, len(self._points)), np.float32)
+        self._columns = np.zeros((_padded(dimension), len(self._points)), np.float32)
         self._columns[:dimension] = self._points.T
         self._n_points = n_points
 
@@ -37,17 +51,12 @@ class Cloud:
     def contains(self, queries: FloatArray, tolerance: float) -> tuple[BoolArray, IntArray]:
         """Whether each query is inside, and the rows (or -1) of some points that lie near it."""
         faces = np.full(queries.shape, -1)
-        return self._run_wolfe(self._in_radii(queries), tolerance, tolerance, DECIDE, faces)[0] == 0, faces
+        return self._run_wolfe(self._in_radii(queries), tolerance, DECIDE, faces)[0] == 0, faces
 
-    def project(
-        self, queries: FloatArray, faces: IntArray, limits: FloatArray | float = np.inf
-    ) -> tuple[FloatArray, FloatArray]:
-        """Distances and nearest points. The search starts from `faces`, (m, k), as `contains` gives them.
-
-        It stops at any point of the hull once the distance is sure to exceed the query's limit.
-        """
-        distances, nearest = self._run_wolfe(self._in_radii(queries), 0.0, limits, PROJECT, faces)
-        if (far := distances > _FAR / 2).any():
+    def project(self, queries: FloatArray, faces: IntArray) -> tuple[FloatArray, FloatArray]:
+        """Distances and nearest points. The search starts from `faces`, (m, k), as `contains` gives them."""
+        distances, nearest = self._run_wolfe(self._in_radii(queries), 0.0, PROJECT, faces)
+        if (far := distances > FAR / 2).any():
             distances[far] = 0
             return distances * self.radius + far * np.hypot.reduce(queries, axis=1), nearest * self.radius
         return distances * self.radius, nearest * self.radius
@@ -62,7 +71,7 @@ class Cloud:
             chunk = slice(start, start + self.chunk_rows)
             own = rows[chunk].copy()
             margins[chunk], directions[chunk] = self._run_wolfe(
-                self._points[own], tolerance, tolerance, PRUNE, np.empty((len(own), 0), np.int64), own
+                self._points[own], tolerance, PRUNE, np.empty((len(own), 0), np.int64), own
             )
         return margins * self.radius, directions
 
@@ -82,37 +91,72 @@ class Cloud:
         # A nudge far below the tolerance keeps ties in gridded data from making the method cycle.
         nudge = 1e-12 * (1 + np.modf(np.sqrt(np.arange(2.5, dimension + 2)))[0])
         scratch = np.empty((1, dimension)), np.empty(dimension), np.empty(dimension)
-        simplex(self._scanner(), queries, inradius / self.radius, nudge, *scratch, inverses, gauges)
+        simplex(
+            _scanner(self._points, self._columns),
+            queries,
+            inradius / self.radius,
+            nudge,
+            *scratch,
+            inverses,
+            gauges,
+        )
         return gauges, inverses
 
     def _in_radii(self, queries: FloatArray) -> FloatArray:
-        reach = _FAR * self.radius
+        reach = FAR * self.radius
         return np.fmax(np.fmin(queries, reach), -reach) / self.radius
 
-    def _scanner(self) -> Scanner:
-        (n_points, dimension), n_axes = self._points.shape, len(self._columns)
-        n_listed = 32 * max(4, dimension // 5)
-        n_listed *= n_points >= 6 * n_listed
-        scores, listed = np.empty(n_points, np.float32), np.empty((n_axes, n_listed), np.float32)
-        unit, listed_rows = np.zeros(n_axes, np.float32), np.empty(n_listed, np.int32)
-        return self._points, self._columns, unit, scores, scores.view(np.int32), listed, listed_rows
-
     def _run_wolfe(
-        self,
-        queries: FloatArray,
-        tolerance: float,
-        limits: FloatArray | float,
-        task: int,
-        faces: IntArray,
-        own_rows: IntArray = _NO_ROWS,
+        self, queries: FloatArray, tolerance: float, task: int, faces: IntArray, own_rows: IntArray = _NO_ROWS
     ) -> tuple[FloatArray, FloatArray]:
-        dimension = queries.shape[1]
-        most = min(dimension, self._n_points) + 2
+        scanner, face = _scanner(self._points, self._columns), _face(self._n_points, queries.shape[1])
         distances, nearest = np.empty(len(queries)), np.zeros(queries.shape)
-        members, weights, aims = np.empty(most, np.int64), np.empty(most), np.empty(most)
-        scratch = members, np.empty((most + 1, dimension)), np.empty((most + 1, most)), weights, aims
-        tolerance, limits = tolerance / self.radius, np.full(len(queries), limits / self.radius)
-        wolfe(
-            self._scanner(), queries, tolerance, limits, task, own_rows, faces, *scratch, distances, nearest
-        )
+        tolerance /= self.radius
+        limit = np.inf if task == PROJECT else tolerance
+        wolfe(scanner, queries, tolerance, limit, task, own_rows, faces, face, distances, nearest)
         return distances, nearest
+
+
+def plainly_nearest(
+    points: FloatArray, sizes: IntArray, queries: FloatArray, weights: FloatArray
+) -> IntArray:
+    """For each query, which set's hull has the least weight times distance. The sets follow one another.
+
+    No hull is built. The answer is -1 unless there is no tie, and the query is plainly outside the others.
+
+    >>> ends, queries = np.array([[0.0], [2.0], [1.0], [5.0]]), np.array([[-1.0], [1.5], [4.0]])
+    >>> plainly_nearest(ends, np.array([2, 2]), queries, np.ones(2)).tolist()
+    [0, -1, 1]
+    """
+    (n_points, dimension), n_sets = points.shape, len(sizes)
+    bounds, means, radii = np.zeros(n_sets + 1, np.int64), np.zeros((n_sets, dimension)), np.empty(n_sets)
+    laid = np.zeros((n_points + LANES * n_sets, dimension))
+    columns = np.zeros((len(laid), _padded(dimension)), np.float32)
+    lay_out(kernel_input(points), sizes, bounds, means, radii, laid, columns)
+
+    def choose(rows: slice) -> IntArray:
+        some, winners = kernel_input(queries[rows]), np.empty(rows.stop - rows.start, np.int64)
+        space = _face(n_points, dimension), np.empty((1, dimension)), np.empty(1), np.empty((1, 0), np.int64)
+        nearest_hull(_scanner(laid, columns), bounds, means, radii, weights, some, *space, winners)
+        return winners
+
+    return np.concatenate(map_chunks(choose, len(queries), _CHUNK_ROWS))
+
+
+def _padded(dimension: int) -> int:
+    """Scans take four axes at a time."""
+    return -(-dimension // 4) * 4
+
+
+def _scanner(points: FloatArray, columns: SingleArray) -> Scanner:
+    n_points, dimension = points.shape
+    n_axes, n_listed = _padded(dimension), LANES * max(4, dimension // 5)
+    scores, listed = np.empty(n_points, np.float32), np.empty((n_axes, n_listed), np.float32)
+    unit, listed_rows = np.zeros(n_axes, np.float32), np.empty(n_listed, np.int32)
+    return points, columns, unit, scores, scores.view(np.int32), listed, listed_rows
+
+
+def _face(n_points: int, dimension: int) -> Face:
+    most = min(dimension, n_points) + 2
+    vectors, coordinates = np.empty((most + 1, dimension)), np.empty((most + 1, most))
+    return np.empty(most, np.int64), vectors, coordinates, np.empty(most), np.empty(most)

@@ -184,7 +184,7 @@ def _scrambled(index: int) -> int:
 
 @kernel
 def _stitch(
-    fresh: Indices, n_fresh: int, apex: int, corners: Indices, neighbours: Indices, ridges: IntArray
+    fresh: Indices, n_fresh: np.int64, apex: np.int64, corners: Indices, neighbours: Indices, ridges: IntArray
 ) -> bool:
     """Join the new facets to each other along the ridges through the apex. False if there is no room."""
     dimension = corners.shape[1]
@@ -316,7 +316,8 @@ def _grow(
                         neighbours[beyond, back] = made
                         break
         n_made += n_fresh
-        if not _stitch(fresh, n_fresh, apex, corners, neighbours, ridges):
+        # Without the casts, this would first be compiled for the variables' initial constants.
+        if not _stitch(fresh, np.int64(n_fresh), np.int64(apex), corners, neighbours, ridges):
             return _OUT_OF_ROOM
 
 

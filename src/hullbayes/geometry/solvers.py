@@ -19,9 +19,17 @@ SingleArray = NDArray[np.float32]
 Scanner = tuple[
     FloatArray, SingleArray, SingleArray, SingleArray, NDArray[np.int32], SingleArray, NDArray[np.int32]
 ]
+# A face's members, vectors, coordinates, weights and aims.
+Face = tuple[IntArray, FloatArray, FloatArray, FloatArray, FloatArray]
 
 PROJECT, DECIDE, PRUNE = range(3)
 SINGLE_ROUNDING = 1.2e-7
+LANES = 32  # Points are padded with the origin to a multiple of this.
+FAR = 1e100  # In radii. Squares of anything nearer are finite.
+_POINTS_PER_LISTED = 6  # With fewer, a shortlist does not pay.
+# Plainly more than a hull's boundary: shares of its width towards a query, its radius and its offset.
+_OF_WIDTH, _OF_RADIUS, _OF_OFFSET = 1e-3, 1e-6, 1e-10
+_TIE = 1e-6
 
 
 @vector_kernel
@@ -79,7 +87,7 @@ def _furthest(
     for axis in range(dimension):
         unit[axis] = directions[row, axis] / length
     doubt = SINGLE_ROUNDING * (dimension + 2) * length
-    if n_listed > 0 and last_bound > 0.0:
+    if n_points >= _POINTS_PER_LISTED * n_listed and last_bound > 0.0:
         if last_bound < np.inf:  # The best of every so many points are nearly the best of all.
             for lane in range(n_listed):
                 listed_rows[lane] = lane
@@ -125,7 +133,7 @@ def _orthogonalise(
 
 @vector_kernel
 def _remove_member(
-    leaving: int,
+    leaving: Index,
     size: Index,
     members: IntArray,
     weights: FloatArray,
@@ -186,7 +194,7 @@ def _settle(
             weights[member] += step * (aims[member] - weights[member])
         if leaving < 0:
             return size
-        _remove_member(leaving, size, members, weights, vectors, coordinates)
+        _remove_member(np.int64(leaving), size, members, weights, vectors, coordinates)
         size -= 1
 
 
@@ -195,15 +203,11 @@ def wolfe(
     scanner: Scanner,
     queries: FloatArray,
     tolerance: float,
-    limits: FloatArray,
-    task: int,
+    limit: float,
+    task: Index,
     own_rows: IntArray,
     faces: IntArray,
-    members: IntArray,
-    vectors: FloatArray,
-    coordinates: FloatArray,
-    weights: FloatArray,
-    aims: FloatArray,
+    face: Face,
     distances: FloatArray,
     nearest: FloatArray,
 ) -> None:
@@ -212,10 +216,11 @@ def wolfe(
     The first rows of `vectors` are an orthonormal basis of the face, and its last is the residual.
     `coordinates` places the members, and in its last row the query, in that basis about the first member.
     `faces` receives each query's last members, and when projecting it brings points to try first.
-    A distance is 0 within `tolerance`. Once it is sure to exceed the row's limit, it is only an upper bound.
+    A distance is 0 within `tolerance`. Once it is sure to exceed `limit`, it is only an upper bound.
     When pruning, `nearest` receives the residual, which separates a point that is kept from the others.
     """
     points, columns = scanner[0], scanner[1]
+    members, vectors, coordinates, weights, aims = face
     dimension, query = points.shape[1], vectors.shape[0] - 1
     for row in range(queries.shape[0]):
         for axis in range(dimension):
@@ -230,7 +235,7 @@ def wolfe(
                 distance = 0.0
                 break
             # Only a point beyond the query can stop the residual from separating it from the hull.
-            beyond = _dot(vectors, query, queries, row) - limits[row] * distance
+            beyond = _dot(vectors, query, queries, row) - limit * distance
             entering = -1
             while entering < 0 and n_hints > 0:
                 n_hints -= 1
@@ -280,6 +285,98 @@ def wolfe(
 
 
 @vector_kernel
+def nearest_hull(
+    sets: Scanner,
+    bounds: IntArray,
+    means: FloatArray,
+    radii: FloatArray,
+    weights: FloatArray,
+    queries: FloatArray,
+    face: Face,
+    step: FloatArray,
+    distance: FloatArray,
+    no_faces: IntArray,
+    winners: IntArray,
+) -> None:
+    """For each query, the set with the least weight times distance, or -1 if that is not plain.
+
+    The scanner holds one set after another, as `lay_out` leaves them.
+    """
+    points, columns, unit, scores, score_bits, listed, listed_rows = sets
+    (n_sets, dimension), n_axes, residual = means.shape, len(unit), len(face[1]) - 1
+    for row in range(len(queries)):
+        # The likeliest set comes first, so that most of the others can be given up after a step or two.
+        likeliest, least, rounding = 0, np.inf, 0.0
+        for place in range(n_sets):
+            square = 0.0
+            for axis in range(dimension):
+                gap = (queries[row, axis] - means[place, axis]) * weights[place]
+                square, rounding = square + gap * gap, max(rounding, _OF_OFFSET * abs(queries[row, axis]))
+            if square < least:
+                likeliest, least = place, square
+        # To count as beaten, a set's hull must plainly not hold the query. Otherwise its claim is 0.
+        winner, best, winners_claim, rivals_claim = -1, np.inf, np.inf, np.inf
+        for turn in range(n_sets):
+            place = (likeliest + turn) % n_sets
+            start, stop, radius = bounds[place], bounds[place + 1], radii[place]
+            for axis in range(dimension):
+                step[0, axis] = (queries[row, axis] - means[place, axis]) / radius
+                rivals_claim = rivals_claim if abs(step[0, axis]) < FAR else 0.0
+            if rivals_claim == 0.0:
+                break
+            own_columns = columns[start:stop].reshape((n_axes, stop - start))
+            scanner = points[start:stop], own_columns, unit, scores, score_bits, listed, listed_rows
+            doubt, width, scale = rounding / radius + _OF_RADIUS, 2.0, radius * weights[place]
+            limit = max(best * (1 + 2 * _TIE) / scale, doubt + _OF_WIDTH * width)
+            wolfe(scanner, step, 0.0, limit, np.int64(DECIDE), no_faces[0], no_faces, face, distance, step)
+            # The diameter is too rough a width where one column is far larger than the others.
+            if doubt < distance[0] <= doubt + _OF_WIDTH * width:
+                width = 0.0
+                for point in range(start, stop):
+                    width = max(width, 2 * abs(_dot(points, point, face[1], residual)) / distance[0])
+            score = distance[0] * scale
+            claim = score if distance[0] > doubt + _OF_WIDTH * width else 0.0
+            if score < best:
+                winner, best, winners_claim, claim = place, score, claim, winners_claim
+            rivals_claim = min(rivals_claim, claim)
+        winners[row] = winner if rivals_claim * (1 - _TIE) > best else -1
+
+
+@vector_kernel
+def lay_out(
+    given: FloatArray,
+    sizes: IntArray,
+    bounds: IntArray,
+    means: FloatArray,
+    radii: FloatArray,
+    points: FloatArray,
+    columns: SingleArray,
+) -> None:
+    """Put each set in the unit ball about its mean, padded to its `bounds`. The outputs start as zeros.
+
+    A set's rows of `columns` hold its transpose, flattened.
+    """
+    dimension, first = given.shape[1], 0
+    for place in range(len(sizes)):
+        size, start, largest = sizes[place], bounds[place], 1e-300
+        bounds[place + 1] = stop = start + (size + LANES - 1) // LANES * LANES
+        for point in range(first, first + size):
+            for axis in range(dimension):
+                means[place, axis] += given[point, axis] / size
+        for point in range(first, first + size):
+            for axis in range(dimension):
+                reach = abs(given[point, axis] - means[place, axis]) + _OF_OFFSET * abs(means[place, axis])
+                largest = reach if reach > largest else largest
+        radii[place] = radius = largest * np.sqrt(dimension)
+        transpose = columns[start:stop].reshape((columns.shape[1], stop - start))
+        for point in range(size):
+            for axis in range(dimension):
+                value = (given[first + point, axis] - means[place, axis]) / radius
+                points[start + point, axis] = transpose[axis, point] = value
+        first += size
+
+
+@vector_kernel
 def simplex(
     scanner: Scanner,
     queries: FloatArray,
@@ -319,11 +416,12 @@ def simplex(
             per_rate = 1 / rates[leaving]
             for axis in range(dimension):
                 inverse[leaving, axis] *= per_rate
-            _add_multiple(normal, top, 1 - _dot(normal, top, points, entering), inverse, leaving)
+            tilt = 1 - _dot(normal, top, points, entering)
+            _add_multiple(normal, top, tilt, inverse, np.int64(leaving))
             for member in range(dimension):
                 if member != leaving:
                     weights[member] = max(weights[member] - step * rates[member], 0.0)
-                    _add_multiple(inverse, member, -rates[member], inverse, leaving)
+                    _add_multiple(inverse, member, -rates[member], inverse, np.int64(leaving))
             weights[leaving] = step
         gauge = _dot(normal, top, queries, row)
         gauges[row] = gauge if gauge >= 0.0 else np.inf

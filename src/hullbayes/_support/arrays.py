@@ -11,6 +11,8 @@ from hullbayes.errors import InputError
 FloatArray = NDArray[np.float64]
 IntArray = NDArray[np.int64]
 BoolArray = NDArray[np.bool_]
+#: Indices for a kernel, which spends no time on testing unsigned ones for a count from the end.
+Positions = NDArray[np.uint64]
 
 
 def finite_numbers(given: Any, name: str) -> FloatArray:

@@ -10,7 +10,9 @@ from typing import Any, TypeVar
 
 import numba
 import numpy as np
-from numba.core import caching, event
+from numba.core import caching, compiler, event
+from numba.core.runtime import rtsys
+from numba.extending import register_jitable
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from hullbayes.errors import InputError
@@ -26,7 +28,9 @@ class _HealingCache(caching.FunctionCache):
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
-            return super().load_overload(sig, target_context)
+            # Numba's own method would first spend 0.3 s on importing what only compiling needs.
+            rtsys.initialize(target_context)
+            return self._load_overload(sig, target_context)
         except Exception:  # Unpickling a damaged file can raise anything.
             with suppress(OSError):
                 self.flush()
@@ -37,9 +41,21 @@ class _HealingCache(caching.FunctionCache):
             super().save_overload(sig, data)
 
 
+class _LeanCompiler(compiler.CompilerBase):
+    """Numba's pipeline without its searches for closures and array expressions, which kernels lack."""
+
+    def define_pipelines(self) -> list[Any]:
+        pipeline = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        idle = "inline_closure_likes", "nopython_rewrites"
+        pipeline.passes = [step for step in pipeline.passes if step[0].name() not in idle]
+        pipeline.finalize()
+        return [pipeline]
+
+
 def _compile_lazily(function: Function, **options: Any) -> Any:
-    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    compiled: Any = numba.njit(**options)(function)
+    # Reference counts and a C entry point would only take time to compile.
+    options |= {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+    compiled: Any = numba.njit(pipeline_class=_LeanCompiler, **options)(function)
     with suppress(RuntimeError):  # Numba found nowhere to write its cache.
         compiled._cache = _HealingCache(function)  # What `cache=True` does, which takes no class.
     return compiled
@@ -48,7 +64,8 @@ def _compile_lazily(function: Function, **options: Any) -> Any:
 def kernel(function: Function) -> Function:
     """Compile on first call, cache on disk, and release the GIL.
 
-    The cache watches only the kernel's own file, so kernels that call each other share a file.
+    A kernel cannot allocate or return an array, so its caller supplies working space. The cache watches
+    only the kernel's own file, so kernels that call each other share a file.
     """
     return _compile_lazily(function)
 
@@ -56,6 +73,17 @@ def kernel(function: Function) -> Function:
 def vector_kernel(function: Function) -> Function:
     """A kernel whose sums may be reordered for SIMD. Tests for NaN and infinity still work."""
     return _compile_lazily(function, fastmath={"reassoc", "contract"})
+
+
+def inlined(function: Function) -> Function:
+    """A part of one kernel. It is pasted into its caller, and so compiled once instead of twice."""
+    return numba.njit(inline="always")(function)  # type: ignore[return-value]
+
+
+@register_jitable(_nrt=True)
+def multiply_into(left: NDArray[Any], right: NDArray[Any], product: NDArray[Any]) -> None:
+    """A matrix product by BLAS, for kernels. Numba's own needs the reference counts that they go without."""
+    np.dot(left, right, product)
 
 
 def kernel_input(array: ArrayLike, dtype: DTypeLike = np.float64) -> NDArray[Any]:

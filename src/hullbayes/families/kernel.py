@@ -67,9 +67,9 @@ class KernelDensities(Densities):
         """`log_density`, leaving out one centre for each row, or none where its index is -1."""
         require(values.shape[1] == len(self.widths), "The rows and the model differ in their columns.")
         centres, variances, starts = self._scaled
-        log_means = np.empty((len(values), len(self.counts)))
+        log_means, work = np.empty((len(values), len(self.counts))), np.empty((2, centres.shape[1]))
         scaled = kernel_input(values / (self.widths * np.sqrt(self.dof)))
-        _log_mean_kernels(scaled, own_centres, centres, variances, starts, self.dof, log_means)
+        _log_mean_kernels(scaled, own_centres, centres, variances, starts, self.dof, log_means, work)
         n_observed = count_observed(values)
         constants = gammaln((self.dof + n_observed) / 2) - gammaln(self.dof / 2)
         constants -= (values == values) @ np.log(self.widths * np.sqrt(self.dof * np.pi))
@@ -117,10 +117,11 @@ def _log_mean_kernels(
     starts: IntArray,
     dof: int,
     log_means: FloatArray,
+    work: FloatArray,
 ) -> None:
     """Write the log of each class's mean of (1 + squared distance) ** -((dof + observed columns) / 2)."""
     n_centres = centres.shape[1]
-    bases, powers = np.empty(n_centres), np.empty(n_centres)
+    bases, powers = work[0], work[1]
     for row in range(len(values)):
         exponent = dof
         for centre in range(n_centres):
@@ -140,7 +141,8 @@ def _log_mean_kernels(
         # Powers by repeated squaring run in SIMD; the floor keeps them out of the slow subnormal range.
         floor = 1e-100 ** (2 / exponent)
         for centre in range(n_centres):
-            bases[centre] = max(nearest / bases[centre], floor)
+            ratio = nearest / bases[centre]
+            bases[centre] = floor if ratio < floor else ratio
             powers[centre] = np.sqrt(bases[centre]) if exponent % 2 else 1.0
         remaining = exponent // 2
         while remaining:
@@ -155,4 +157,4 @@ def _log_mean_kernels(
             count = (
                 starts[label + 1] - starts[label] - (starts[label] <= own_centres[row] < starts[label + 1])
             )
-            log_means[row, label] = np.log(total / max(count, 1)) - exponent / 2 * np.log(nearest)
+            log_means[row, label] = np.log(total / (count + (count == 0))) - exponent / 2 * np.log(nearest)

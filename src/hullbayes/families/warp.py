@@ -79,11 +79,11 @@ def _interpolate(values: FloatArray, knots: FloatArray, images: FloatArray, warp
             value = knots[column, 0] if value < knots[column, 0] else value
             for knot in range(knots.shape[1] - 1):
                 n_below += knots[column, knot] <= value
-            left, right = np.uint64(max(n_below, 1) - 1), np.uint64(max(n_below, 1))
-            share = (value - knots[column, left]) / (knots[column, right] - knots[column, left])
-            warped[row, column] = images[column, left] + share * (
-                images[column, right] - images[column, left]
-            )
+            n_below += n_below == 0  # A gap.
+            left, right = np.uint64(n_below - 1), np.uint64(n_below)
+            start, low = knots[column, left], images[column, left]
+            share = (value - start) / (knots[column, right] - start)
+            warped[row, column] = low + share * (images[column, right] - low)
 
 
 def shifted_logs(training: TrainingSet) -> Warp:

@@ -27,7 +27,8 @@ class Calibration(NamedTuple):
 
     def rank(self, distances: FloatArray, rows: IntArray, p_values: FloatArray) -> None:
         """For these rows of the (2, K, n) `distances`, write the (K + 1, n) `p_values`."""
-        _rank(distances, kernel_input(rows, np.int64), *self, p_values)
+        work = np.empty(len(rows), np.int64), np.empty((2, len(rows)))
+        _rank(distances, kernel_input(rows, np.int64), *self, p_values, *work)
 
 
 @register("typicality-calibrator")
@@ -124,9 +125,10 @@ def _rank(
     tail_scale: float,
     tail_shape: float,
     p_values: FloatArray,
+    n_below: IntArray,
+    work: FloatArray,
 ) -> None:
-    n_classes, n_rows = len(spreads), len(rows)
-    n_below, scores, overall = np.empty(n_rows, np.int64), np.empty(n_rows), np.empty(n_rows)
+    n_classes, n_rows, scores, overall = len(spreads), len(rows), work[0], work[1]
     for label in range(n_classes + 1):
         start, n_references = bounds[label], bounds[label + 1] - bounds[label]
         for place in range(n_rows):
@@ -150,7 +152,8 @@ def _rank(
             score, rank = scores[place], n_below[place]
             below = references[start + rank - 1] if rank else 0.0
             if rank == n_references:
-                excess = np.log(max(score / max(below, 1e-3), 1.0))
+                ratio = score / (below if below > 1e-3 else 1e-3)
+                excess = 0.0 if ratio < 1 else np.log(ratio)
                 beyond = (1 + excess / tail_scale) ** -tail_shape
             elif score > below:
                 beyond = n_references + 1 - rank - (score - below) / (references[start + rank] - below)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hullbayes._support.arrays import FloatArray, IntArray
+from hullbayes._support.arrays import FloatArray, IntArray, Positions
 from hullbayes._support.compiled import kernel_input, vector_kernel
 
 
@@ -31,8 +31,10 @@ class Neighbours:
         squared = np.empty((count, views.shape[1]))
         fits, first, subjects = (kernel_input(part, np.int64) for part in (fits, first, subjects))
         anchors = self._tables, self._lengths, self._bounds, self._subjects
-        _second_nearest(kernel_input(views), order, fits, first, subjects, *anchors, squared)
-        return squared / len(views)
+        n_columns, room = self._tables.shape[2:]
+        work = np.empty((2, *self._tables.shape[1:])), np.zeros((4, room + 1)), np.empty(n_columns, np.uint64)
+        _second_nearest(kernel_input(views), order, fits, first, subjects, *anchors, squared, *work)
+        return np.maximum(squared, 0) / len(views)
 
 
 @vector_kernel
@@ -47,14 +49,15 @@ def _second_nearest(
     bounds: IntArray,
     anchor_subjects: IntArray,
     squared: FloatArray,
+    matrices: FloatArray,
+    vectors: FloatArray,
+    gaps: Positions,
 ) -> None:
     """A table is a metric beside its product with the anchors. Eliminating the gaps from it, as in a
     Cholesky factorisation, leaves the metric of the observed columns. Runs of like rows share that work.
     """
-    n_views, n_columns, room = tables.shape[1], tables.shape[2], tables.shape[3]
-    table, factors = np.empty((n_views, n_columns, room)), np.empty((n_views, n_columns, room))
-    gaps, filled = np.empty(n_columns, np.uint64), np.zeros(n_columns + 1)
-    marginal_lengths, distances, products = np.zeros(room), np.empty(room), np.empty(room)
+    n_views, n_columns, table, factors = tables.shape[1], tables.shape[2], matrices[0], matrices[1]
+    filled, marginal_lengths, distances, products = vectors[0], vectors[1], vectors[2], vectors[3]
     n_gaps, leader = 0, -1
     for row in order:
         # Only the wanted classes' anchors follow the metric in `table`. They start at `offset` in `tables`.
@@ -68,12 +71,13 @@ def _second_nearest(
                     source = place + offset if place >= metric_end else place
                     table[view, column, place] = tables[fit, view, column, source]
         for column in range(n_columns):
-            changed |= np.isnan(views[0, row, column]) != np.isnan(views[0, leader, column])
+            value, leading = views[0, row, column], views[0, leader, column]
+            changed |= (value == value) != (leading == leading)
         if changed:
             n_gaps, leader = 0, row
             for column in range(n_columns):
                 gaps[n_gaps] = column
-                n_gaps += np.isnan(views[0, row, column])
+                n_gaps += views[0, row, column] != views[0, row, column]
             for place in range(metric_end, width):
                 marginal_lengths[place] = lengths[fit, place + offset - metric_end]
             for view in range(n_views):
@@ -93,7 +97,8 @@ def _second_nearest(
         own_length = 0.0
         for view in range(n_views):
             for column in range(n_columns):
-                filled[column] = 0.0 if np.isnan(views[view, row, column]) else views[view, row, column]
+                value = views[view, row, column]
+                filled[column] = value if value == value else 0.0
             # With each gap where the metric expects it, the full metric gives the marginal one's products.
             for i in range(n_gaps - 1, -1, -1):
                 total = 0.0
@@ -103,7 +108,7 @@ def _second_nearest(
             for place in range(metric_end if view else width):
                 products[place] = 0.0
             for column in range(0, n_columns, 2):  # Two at a time halves the writes. The spare one is 0.
-                one, other, following = filled[column], filled[column + 1], min(column + 1, n_columns - 1)
+                one, other, following = filled[column], filled[column + 1], column + (column + 1 < n_columns)
                 for place in range(width):
                     products[place] += (
                         one * table[view, column, place] + other * table[view, following, place]
@@ -118,7 +123,8 @@ def _second_nearest(
             label, nearest, second = first[row] + step, np.inf, np.inf
             start, stop = np.uint64(n_columns + bounds[label]), np.uint64(n_columns + bounds[label + 1])
             for place in range(start - offset, stop - offset):
-                second = min(second, max(nearest, distances[place]))
-                nearest = min(nearest, distances[place])
+                distance = distances[place]
+                farther, nearest = (nearest, distance) if distance < nearest else (distance, nearest)
+                second = farther if farther < second else second
             # The nearest may be the row itself, or a stray from another class.
-            squared[step, row] = max((nearest if second == np.inf else second) + own_length, 0.0)
+            squared[step, row] = (nearest if second == np.inf else second) + own_length

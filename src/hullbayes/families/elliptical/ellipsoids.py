@@ -1,7 +1,6 @@
 """Distances and densities under a stack of means and covariances, for rows with any gaps."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy.linalg.lapack import dtrtri
@@ -12,10 +11,12 @@ from hullbayes._support.compiled import kernel_input
 from hullbayes._support.lazy import cached_property
 from hullbayes.data.patterns import count_observed
 from hullbayes.errors import require
-from hullbayes.families.elliptical.kernels import MOST_COLUMNS_WHITENED, condition_rows, whiten_rows
+from hullbayes.families.elliptical.kernels import BLOCK, condition_rows
 
+# For so few observed columns, factorising their covariance is quicker even where the gaps are fewer.
+_FEW_COLUMNS = 8
 _NO_OFFSETS = np.empty((0, 0))
-_NO_MOMENTS = np.empty(0), np.inf, np.empty(0), np.empty((0, 0)), np.empty((0, 0, 0))
+_NO_MOMENTS = np.empty(0), np.inf, np.empty((0, 0, 0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,34 +63,50 @@ class Ellipsoids:
         """Distances to every component, or from each row to the `count` components from its `first`."""
         count = len(self.means) if first is None else count
         values, first, order = self._arranged(values, first)
-        n_observed, (squared, log_dets) = count_observed(values), np.empty((2, count, len(values)))
-        is_short = n_observed.take(order) <= MOST_COLUMNS_WHITENED
-        if not is_short.all():
-            inputs = values, first, order[~is_short], self.means, *self._inverses
-            condition_rows(*inputs, squared, log_dets, _NO_OFFSETS, *_NO_MOMENTS)
-            order = order[is_short]
+        n_observed, measures = count_observed(values), np.empty((2, count, len(values)))
+        is_long = n_observed > max(_FEW_COLUMNS, values.shape[1] // 2)
+        if is_long.any():
+            long_rows, order = order[is_long[order]], order[~is_long[order]]
+            self._condition(values, first, long_rows, True, measures)
         if len(order):
-            whiten_rows(values, first, order, self.means, self._covariances, squared, log_dets)
-        return Distances(squared, log_dets, n_observed)
+            self._condition(values, first, order, False, measures)
+        return Distances(measures[0], measures[1], n_observed)
 
     def conditional_means(self, values: FloatArray) -> FloatArray:
         """The rows' offsets from the first component's mean, with each gap at its expectation."""
         offsets = np.empty(values.shape)
-        self._condition(values, None, offsets, *_NO_MOMENTS)
+        self._condition(*self._arranged(values, None), True, np.empty((2, 1, len(values))), offsets)
         return offsets
 
     def expected_sums(
         self, values: FloatArray, components: IntArray, weights: FloatArray, dof: float
     ) -> tuple[FloatArray, FloatArray, FloatArray]:
-        """Each component's total weight, and its first and second moments about its present mean."""
-        sums = np.zeros(len(self.means)), np.zeros_like(self.means), np.zeros_like(self._covariances)
-        self._condition(values, components, _NO_OFFSETS, kernel_input(weights), float(dof), *sums)
-        return sums
+        """Each component's total weight, and its first and second moments about its present mean.
 
-    def _condition(self, values: FloatArray, components: IntArray | None, *outputs: Any) -> None:
-        squared, log_dets = np.empty((2, 1, len(values)))
+        This is the E step of a Student t with `dof` degrees of freedom.
+        """
+        size, measures = values.shape[1] + 1, np.empty((2, 1, len(values)))
+        moments = np.zeros((len(self.means), size, size))
+        e_step = kernel_input(weights), float(dof), moments
+        self._condition(*self._arranged(values, components), True, measures, _NO_OFFSETS, e_step)
+        return moments[:, -1, -1], moments[:, -1, :-1], moments[:, :-1, :-1]
+
+    def _condition(
+        self,
+        values: FloatArray,
+        first: IntArray,
+        order: IntArray,
+        on_gaps: bool,
+        measures: FloatArray,
+        offsets: FloatArray = _NO_OFFSETS,
+        e_step: tuple[FloatArray, float, FloatArray] = _NO_MOMENTS,
+    ) -> None:
+        n_columns, n_rows = values.shape[1], min(BLOCK, len(order))
+        runs, factor = np.empty((n_rows + 1, n_columns + 3), np.uint64), np.empty((n_columns, n_columns))
+        matrices, log_dets = self._inverses if on_gaps else (self._covariances, np.zeros(len(self.means)))
+        inputs = values, first, order.view(np.uint64), self.means, matrices, log_dets, on_gaps
         condition_rows(
-            *self._arranged(values, components), self.means, *self._inverses, squared, log_dets, *outputs
+            *inputs, measures, offsets, *e_step, runs, factor, np.empty((3 * n_columns + 3) * n_rows)
         )
 
     def _arranged(self, values: FloatArray, first: IntArray | None) -> tuple[FloatArray, IntArray, IntArray]:
@@ -98,8 +115,9 @@ class Ellipsoids:
         # A byte of the pattern, by a product because NumPy packs bits along a short last axis slowly.
         patterns = ((values == values).astype(np.float32) @ self._bits).astype(np.int32).astype(np.uint8)
         if first is None:
-            return kernel_input(values), np.zeros(len(values), np.int64), patterns.argsort(kind="stable")
-        order = np.lexsort([patterns, first.astype(np.min_scalar_type(len(self.means)))])
+            first, order = np.zeros(len(values), np.int64), patterns.argsort(kind="stable")
+        else:
+            order = np.lexsort([patterns, first.astype(np.min_scalar_type(len(self.means)))])
         return kernel_input(values), kernel_input(first, np.int64), order
 
 

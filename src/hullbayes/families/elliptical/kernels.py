@@ -1,237 +1,207 @@
-"""Compiled loops that condition an elliptical density on each row's observed values.
+"""The compiled loop that conditions an elliptical density on each row's observed values.
 
-They take rows a block at a time and lay them along the last axis, which gives long loops however few the
+It takes rows a block at a time and lays them along the last axis, which gives long loops however few the
 columns are.
 """
 
-import numpy as np
-from numpy.typing import NDArray
+import math
 
-from hullbayes._support.arrays import FloatArray, IntArray
-from hullbayes._support.compiled import kernel, vector_kernel
+from hullbayes._support.arrays import FloatArray, IntArray, Positions
+from hullbayes._support.compiled import inlined, multiply_into, vector_kernel
 
-Positions = NDArray[np.uint64]
-
-#: Rows that observe so few columns are whitened on those; for the others it is cheaper to fill the gaps.
-MOST_COLUMNS_WHITENED = 8
-_BLOCK = 200  # A power of two would put every column of a block in the same cache sets.
+BLOCK = 200  # A power of two would put every column of a block in the same cache sets.
 # Overflow leaves NaN or infinity; such a row is simply this far away.
 _FAR = 1e300
-
-
-@kernel
-def whiten_rows(
-    values: FloatArray,
-    first_component: IntArray,
-    order: IntArray,
-    means: FloatArray,
-    covariances: FloatArray,
-    squared: FloatArray,
-    log_dets: FloatArray,
-) -> None:
-    """Write marginal squared distances and log-determinants, for `len(squared)` consecutive components.
-
-    Only the rows in `order` are measured. Each run of them with the same gaps and `first_component` shares
-    a Cholesky factor, and is whitened as a block.
-    """
-    most, start = MOST_COLUMNS_WHITENED, 0
-    observed, factor = np.empty(most, np.uint64), np.empty((most, most))
-    block, white, lengths = np.empty((most, _BLOCK)), np.empty((most, _BLOCK)), np.empty(_BLOCK)
-    while start < len(order):
-        leader, n_observed, n_rows = np.uint64(order[start]), 0, 0
-        for column in range(values.shape[1]):
-            if not np.isnan(values[leader, column]):
-                observed[n_observed] = column
-                n_observed += 1
-        while n_rows < min(_BLOCK, len(order) - start):
-            place = np.uint64(order[start + n_rows])
-            differs = first_component[place] != first_component[leader]
-            for column in range(values.shape[1]):
-                differs |= np.isnan(values[place, column]) != np.isnan(values[leader, column])
-            if differs:
-                break
-            for i in range(n_observed):
-                block[i, n_rows] = values[place, observed[i]]
-            n_rows += 1
-        for step in range(len(squared)):
-            component, log_det = np.uint64(first_component[leader] + step), 0.0
-            for row in range(n_rows):
-                lengths[row] = 0.0
-            for i in range(n_observed):
-                mean, variance = (
-                    means[component, observed[i]],
-                    covariances[component, observed[i], observed[i]],
-                )
-                for row in range(n_rows):
-                    white[i, row] = block[i, row] - mean
-                for j in range(i):
-                    loading = covariances[component, observed[i], observed[j]]
-                    for earlier in range(j):
-                        loading -= factor[i, earlier] * factor[j, earlier]
-                    factor[i, j] = loading = loading / factor[j, j]
-                    variance -= loading * loading
-                    for row in range(n_rows):
-                        white[i, row] -= loading * white[j, row]
-                factor[i, i] = np.sqrt(variance)
-                per_spread, log_det = 1 / factor[i, i], log_det + np.log(variance)
-                for row in range(n_rows):
-                    white[i, row] *= per_spread
-                    lengths[row] += white[i, row] * white[i, row]
-            for row in range(n_rows):
-                place = np.uint64(order[np.uint64(start + row)])
-                squared[step, place] = lengths[row] if lengths[row] < _FAR else _FAR
-                log_dets[step, place] = log_det
-        start += n_rows
-
-
-@vector_kernel
-def _find_gaps(block: FloatArray, gap_counts: IntArray, changes: IntArray, gaps: Positions) -> None:
-    """Count each row's gaps, mark the rows whose pattern changes from the one before, and list their gaps."""
-    n_columns, n_rows = block.shape
-    for row in range(n_rows):
-        gap_counts[row], changes[row] = 0, row == 0
-    for column in range(n_columns):
-        for row in range(n_rows):
-            gap_counts[row] += np.isnan(block[column, row])
-        for row in range(n_rows - 1):
-            changes[row + 1] += np.isnan(block[column, row]) != np.isnan(block[column, row + 1])
-    for row in range(n_rows):
-        n_gaps = 0
-        for column in range(n_columns if changes[row] else 0):
-            gaps[row, np.uint64(n_gaps)] = column
-            n_gaps += np.isnan(block[column, row])
-
-
-@vector_kernel
-def _invert_gap_block(
-    precision: FloatArray, gaps: Positions, row: int, n_gaps: int, inverse: FloatArray, spare: FloatArray
-) -> float:
-    """Invert the precision's block on a row's gaps, by Gauss-Jordan, and return its log-determinant."""
-    for i in range(n_gaps):
-        for j in range(n_gaps):
-            inverse[i, j] = precision[gaps[row, i], gaps[row, j]]
-    log_det, determinant = 0.0, 1.0
-    for pivot in range(n_gaps):
-        determinant *= inverse[pivot, pivot]
-        if pivot == n_gaps - 1 or not 1e-50 < determinant < 1e50:
-            log_det, determinant = log_det + np.log(determinant), 1.0
-        reciprocal = 1.0 / inverse[pivot, pivot]
-        inverse[pivot, pivot] = 1.0
-        for j in range(n_gaps):
-            spare[j] = inverse[pivot, j] * reciprocal
-        for i in range(n_gaps):
-            multiple = inverse[i, pivot]
-            inverse[i, pivot] = 0.0
-            for j in range(n_gaps):
-                inverse[i, j] -= multiple * spare[j]
-        for j in range(n_gaps):
-            inverse[pivot, j] = spare[j]
-    return log_det
-
-
-@vector_kernel
-def _add_moments(
-    residuals: FloatArray, shares: FloatArray, weighted: FloatArray, sums: FloatArray, scatter: FloatArray
-) -> None:
-    n_columns, n_rows = residuals.shape
-    for column in range(n_columns):
-        total = 0.0
-        for row in range(n_rows):
-            weighted[column, row] = shares[row] * residuals[column, row]
-            total += weighted[column, row]
-        sums[column] += total
-    product = np.empty((n_columns, n_columns))
-    np.dot(weighted, residuals.T, product)  # The form that returns its result takes longer to compile.
-    for i in range(n_columns):
-        for j in range(n_columns):
-            scatter[i, j] += product[i, j]
 
 
 @vector_kernel
 def condition_rows(
     values: FloatArray,
     first_component: IntArray,
-    order: IntArray,
+    order: Positions,
     means: FloatArray,
-    precisions: FloatArray,
-    full_log_dets: FloatArray,
-    squared: FloatArray,
+    matrices: FloatArray,
     log_dets: FloatArray,
+    on_gaps: bool,
+    measures: FloatArray,
     offsets: FloatArray,
     weights: FloatArray,
     dof: float,
-    totals: FloatArray,
-    sums: FloatArray,
-    scatters: FloatArray,
+    moments: FloatArray,
+    runs: Positions,
+    factor: FloatArray,
+    work: FloatArray,
 ) -> None:
-    """Measure the rows in `order` against `len(squared)` components, from their `first_component` on.
+    """Measure the rows in `order` against `count` components, from their `first_component` on.
 
-    Writes the squared Mahalanobis distance of the observed values, and the log-determinant of their
-    covariance. Only the precision's block on the gaps is inverted, so a row costs d^2 + gaps^3 however
-    many patterns there are. `offsets`, unless empty, receives each row's expected offset from the mean.
+    `measures` (2, count, n) receives the squared Mahalanobis distance of the observed values, and the
+    log-determinant of their covariance. Each run of rows with the same gaps factorises one block of
+    `matrices`. Either those are covariances, the block is on the observed columns and `log_dets` are zero.
+    Or, `on_gaps`, they are precisions, `log_dets` are the covariances', and the block on the gaps gives what
+    the distance loses when the gaps move from the mean to their expectations.
 
-    Given `weights`, this is also the E step of a Student t with `dof` degrees of freedom: it adds each
-    row's expected moments about the mean to the last three arrays.
+    That form also writes two outputs unless they are empty. `offsets` (n, d) receives the rows' expected
+    offsets from the mean. `moments` (components, d + 1, d + 1) gains the expected products of those offsets
+    and a final 1, for rows with these `weights` under a Student t with `dof` degrees of freedom.
+
+    `runs` (BLOCK + 1, d + 3), `factor` (d, d) and `work` ((3 d + 3) BLOCK,) are working space.
     """
-    n_columns, start, most = values.shape[1], 0, min(_BLOCK, len(order))
-    places, gaps = np.empty(most, np.uint64), np.empty((most, n_columns), np.uint64)
-    gap_counts, changes = np.empty(most, np.int64), np.empty(most, np.int64)
-    distances, shares = np.empty(most), np.empty(most)
-    inverse, spare = np.empty((n_columns, n_columns)), np.empty(n_columns)
-    while start < len(order):
-        first, n_rows = first_component[order[start]], 1
-        while n_rows < min(most, len(order) - start) and first_component[order[start + n_rows]] == first:
-            n_rows += 1
-        block, has_gaps = np.empty((n_columns, n_rows)), False
-        residuals, gradients = np.empty((n_columns, n_rows)), np.empty((n_columns, n_rows))
+    n_columns, sums_moments = values.shape[1], len(moments) > 0
+    while len(order):
+        n_rows, n_runs = _find_runs(values, first_component, order[:BLOCK], on_gaps, runs)
+        block = work[: (3 * n_columns + 3) * n_rows].reshape((3 * n_columns + 3, n_rows))
+        residuals, gradients = block[n_columns : 2 * n_columns], block[2 * n_columns : -3]
+        lengths, shares, white = block[-3], block[-2], gradients if on_gaps else residuals
         for row in range(n_rows):
-            places[row] = place = np.uint64(order[start + row])
             for column in range(n_columns):
-                block[column, row] = values[place, column]
-        _find_gaps(block, gap_counts, changes, gaps)
+                block[column, row] = values[order[row], column]
+            lengths[row] = 0.0
 
-        for step in range(len(squared)):
-            component = np.uint64(first + step)
-            precision, log_det, leader = precisions[component], 0.0, 0
+        for step in range(measures.shape[1]):
+            component = first_component[order[0]] + step
+            matrix, sums, total = matrices[component], moments[component:], 0.0
             for column in range(n_columns):
                 mean = means[component, column]
                 for row in range(n_rows):
-                    residuals[column, row] = (
-                        0.0 if np.isnan(block[column, row]) else block[column, row] - mean
-                    )
-            np.dot(precision, residuals, gradients)
-            # With the gaps at their conditional means, the full distance equals the marginal one.
-            for row in range(n_rows):
-                place, n_gaps = places[row], gap_counts[row]
-                if changes[row]:
-                    log_det, leader = _invert_gap_block(precision, gaps, row, n_gaps, inverse, spare), row
-                    has_gaps |= n_gaps > 0
-                log_dets[step, place], distances[row] = full_log_dets[component] + log_det, 0.0
-                for i in range(n_gaps):
-                    total = 0.0
-                    for j in range(n_gaps):
-                        total -= inverse[i, j] * gradients[gaps[leader, j], row]
-                    residuals[gaps[leader, i], row] = total
-                    for j in range(n_gaps if len(weights) else 0):
-                        scatters[component, gaps[leader, i], gaps[leader, j]] += (
-                            weights[place] * inverse[i, j]
-                        )
-            if has_gaps:
-                np.dot(precision, residuals, gradients)
-            for column in range(n_columns):
-                for row in range(n_rows):
-                    distances[row] += residuals[column, row] * gradients[column, row]
-            for row in range(n_rows):
-                distances[row] = abs(distances[row]) if abs(distances[row]) < _FAR else _FAR
-                squared[step, places[row]] = distances[row]
+                    value = block[column, row]
+                    residuals[column, row] = value - mean if value == value else 0.0
+            if on_gaps:  # The lengths start negative, and rise by what the gaps' moves save.
+                multiply_into(matrix, residuals, gradients)
+                for column in range(n_columns):
+                    for row in range(n_rows):
+                        lengths[row] -= residuals[column, row] * gradients[column, row]
 
+            for run in range(n_runs):
+                rows, chosen = range(runs[run, 0], runs[run + 1, 0]), runs[run, 2:][: runs[run, 1]]
+                log_det, run_weight = (
+                    log_dets[component] + _whiten(matrix, chosen, rows, factor, white, lengths),
+                    0.0,
+                )
+                for member in rows:
+                    place, length = order[member], abs(lengths[member])
+                    measures[0, step, place] = length if length < _FAR else _FAR
+                    measures[1, step, place], lengths[member] = log_det, 0.0
+                if sums_moments:
+                    for member in rows:
+                        weight, length = weights[order[member]], measures[0, step, order[member]]
+                        shares[member] = weight * (1 + (n_columns - len(chosen)) / dof) / (1 + length / dof)
+                        run_weight, total = run_weight + weight, total + shares[member]
+                if sums_moments | (len(offsets) > 0):
+                    _fill_gaps(factor, chosen, rows, white, residuals, run_weight, sums)
             for column in range(offsets.shape[1]):
                 for row in range(n_rows):
-                    offsets[places[row], column] = residuals[column, row]
-            if len(weights):
-                for row in range(n_rows):
-                    reweighting = (1.0 + (n_columns - gap_counts[row]) / dof) / (1.0 + distances[row] / dof)
-                    shares[row] = weights[places[row]] * reweighting
-                    totals[component] += shares[row]
-                _add_moments(residuals, shares, gradients, sums[component], scatters[component])
-        start += n_rows
+                    offsets[order[row], column] = residuals[column, row]
+            if sums_moments:
+                sums[0, n_columns, n_columns] += total
+                _add_moments(residuals, shares, block[-1], sums[0])
+        order = order[n_rows:]
+
+
+@inlined
+def _find_runs(
+    values: FloatArray, first_component: IntArray, order: Positions, on_gaps: bool, runs: Positions
+) -> tuple[int, int]:
+    """Count the leading rows that share a first component, and their runs of like gaps.
+
+    A run has its first row, its number of chosen columns (the gaps or the others), and then those columns.
+    """
+    first, previous, n_rows, n_runs = first_component[order[0]], order[0], 0, 0
+    for row in range(len(order)):
+        place, changes, n_chosen = order[row], row == 0, 0
+        if first_component[place] != first:
+            break
+        for column in range(values.shape[1]):
+            value, before = values[place, column], values[previous, column]
+            changes |= (value == value) != (before == before)
+        if changes:
+            for column in range(values.shape[1]):
+                runs[n_runs, 2 + n_chosen] = column
+                n_chosen += (values[place, column] == values[place, column]) != on_gaps
+            runs[n_runs, 0], runs[n_runs, 1], n_runs = row, n_chosen, n_runs + 1
+        previous, n_rows = place, row + 1
+    runs[n_runs, 0] = n_rows
+    return n_rows, n_runs
+
+
+@inlined
+def _whiten(
+    matrix: FloatArray,
+    chosen: Positions,
+    rows: range,
+    factor: FloatArray,
+    white: FloatArray,
+    lengths: FloatArray,
+) -> float:
+    """Whiten the chosen columns in place, add their squares to `lengths`, and return the log-determinant.
+
+    `factor` receives the Cholesky factor of the matrix's block, with reciprocals on its diagonal.
+    """
+    log_det = 0.0
+    for i in range(len(chosen)):
+        own = chosen[i]
+        variance = matrix[own, own]
+        for j in range(i):
+            other = chosen[j]
+            loading = matrix[own, other]
+            for k in range(j):
+                loading -= factor[i, k] * factor[j, k]
+            factor[i, j] = loading = loading * factor[j, j]
+            variance -= loading * loading
+            for row in rows:
+                white[own, row] -= loading * white[other, row]
+        factor[i, i] = per_spread = 1 / math.sqrt(variance)
+        log_det += math.log(variance)
+        for row in rows:
+            white[own, row] = scaled = white[own, row] * per_spread
+            lengths[row] += scaled * scaled
+    return log_det
+
+
+@inlined
+def _fill_gaps(
+    factor: FloatArray,
+    gaps: Positions,
+    rows: range,
+    white: FloatArray,
+    residuals: FloatArray,
+    weight: float,
+    moments: FloatArray,
+) -> None:
+    """Move the gaps to their expectations, and add their covariance to the first moments' lower triangle.
+
+    Both need the factor's inverse, whose transpose grows on and above the diagonal.
+    """
+    for i in range(len(gaps)):
+        for j in range(i + 1):
+            other, loading = gaps[j], 1.0 * (i == j)
+            inverse, own = factor[j, j:i], factor[i, j:i]
+            for k in range(len(own)):
+                loading -= own[k] * inverse[k]
+            factor[j, i] = loading = loading * factor[i, i]
+            for row in rows:
+                residuals[other, row] -= loading * white[gaps[i], row]
+    for i in range(len(gaps) * (len(moments) > 0)):
+        for j in range(i + 1):
+            one, other_one, total = factor[i, i : len(gaps)], factor[j, i:], 0.0
+            for k in range(len(one)):
+                total += one[k] * other_one[k]
+            moments[0, gaps[i], gaps[j]] += weight * total
+
+
+@inlined
+def _add_moments(
+    residuals: FloatArray, shares: FloatArray, weighted: FloatArray, moments: FloatArray
+) -> None:
+    """Add the rows' weighted products to the lower triangle, and mirror it."""
+    n_columns, n_rows = residuals.shape
+    for i in range(n_columns):
+        total = 0.0
+        for row in range(n_rows):
+            weighted[row] = product = shares[row] * residuals[i, row]
+            total += product
+        moments[n_columns, i] += total
+        for j in range(i + 1):
+            total = moments[i, j]
+            for row in range(n_rows):
+                total += weighted[row] * residuals[j, row]
+            moments[i, j] = moments[j, i] = total

@@ -7,18 +7,19 @@ from hullbayes._support.arrays import FloatArray, IntArray
 from hullbayes._support.compiled import vector_kernel
 
 #: Inner loops run over this many rows of one pattern, which vectorises them.
-_BLOCK = 256
+BLOCK = 256
 
 
 @vector_kernel
-def swap_facets(cones: NDArray[np.float32], chosen: IntArray, first: int, without: FloatArray) -> float:
+def swap_facets(
+    cones: NDArray[np.float32], chosen: IntArray, first: int, without: FloatArray, others: NDArray[np.float32]
+) -> float:
     """Replace each chosen facet in turn, from `first` on, by the one that leaves the least volume.
 
     `cones[facet, ray]` is the volume around the ray up to the facet. Returns the volume that is left,
-    and writes what it would be `without` each facet that was visited.
+    and writes what it would be `without` each facet that was visited. `others` (rays,) is working space.
     """
     n_facets, n_rays = cones.shape
-    others = np.empty(n_rays, np.float32)
     least = np.float32(np.inf)
     for place in range(first, len(chosen)):
         for ray in range(n_rays):
@@ -44,13 +45,16 @@ def swap_facets(cones: NDArray[np.float32], chosen: IntArray, first: int, withou
 
 
 @vector_kernel
-def tighten_ellipsoid(lifted: FloatArray, inverse: FloatArray, weights: FloatArray, tolerance: float) -> None:
+def tighten_ellipsoid(
+    lifted: FloatArray, inverse: FloatArray, weights: FloatArray, tolerance: float, work: FloatArray
+) -> None:
     """Move the weights to those of the smallest enclosing ellipsoid, by Frank-Wolfe with away steps.
 
     `lifted` is (d + 1, n): the points over a row of ones. `inverse` is that of their weighted scatter.
+    `work` (3, at least n and d + 1) is working space, which must start at zero.
     """
     size, n_points = lifted.shape
-    reach, overlap, image = np.zeros(n_points), np.empty(n_points), np.empty(size)
+    reach, overlap, image = work[0], work[1], work[2]
     for i in range(size):
         for j in range(size):
             for point in range(n_points):
@@ -98,6 +102,7 @@ def slice_polytope(
     lines: FloatArray,
     line_counts: IntArray,
     answers: FloatArray,
+    heights: FloatArray,
 ) -> None:
     """Answer with each complete row's gauge, and for any other the mean size of the slice through it.
 
@@ -105,23 +110,24 @@ def slice_polytope(
     each pattern starts. The slopes' first axis is the pattern too. A facet's height is
     `row_slopes @ (row - centre) + gap_slopes @ position`. With g gaps, the slice is measured exactly
     along the position's first axis on `line_counts[g]` lines, and `lines[g]` holds their weights, the
-    polytope's sizes and their positions on the other axes. `answers` must start at zero.
+    polytope's sizes and their positions on the other axes. `answers` must start at zero, and `heights`
+    (facets + 2, BLOCK) is working space.
     """
     n_columns, n_facets = len(columns), row_slopes.shape[1]
-    heights, low, high = np.empty((n_facets, _BLOCK)), np.empty(_BLOCK), np.empty(_BLOCK)
+    low, high = heights[-2], heights[-1]
     for pattern in range(len(bounds) - 1):
         n_gaps = 0
         for column in range(n_columns):
             n_gaps += (pattern >> column) & 1
-        for start in range(bounds[pattern], bounds[pattern + 1], _BLOCK):
-            n_rows = min(_BLOCK, bounds[pattern + 1] - start)
-            answer = answers[start : start + n_rows]
+        for start in range(bounds[pattern], bounds[pattern + 1], BLOCK):
+            answer = answers[start : bounds[pattern + 1]][:BLOCK]
+            n_rows = len(answer)
             for facet in range(n_facets):
                 for row in range(n_rows):
                     heights[facet, row] = 0.0
                 for column in range(n_columns):
                     slope, middle = row_slopes[pattern, facet, column], centre[column]
-                    values = columns[column, start : start + n_rows]
+                    values = columns[column, start:]
                     for row in range(n_rows):
                         heights[facet, row] += slope * (values[row] - middle)
                 for row in range(n_rows if n_gaps == 0 else 0):

@@ -11,7 +11,7 @@ from hullbayes._support.compiled import kernel_input
 from hullbayes.families.elliptical import Ellipsoids
 from hullbayes.families.hull.bodies import Body, Ellipsoid, Polytope, log_ball_volume
 from hullbayes.families.hull.edge import Edge, profile
-from hullbayes.families.hull.kernels import slice_polytope
+from hullbayes.families.hull.kernels import BLOCK, slice_polytope
 from hullbayes.families.hull.quadrature import Quadrature
 
 #: Added to densities, so that rows beyond an edge have a logarithm.
@@ -99,7 +99,7 @@ class _SoftPolytopes:
         columns = np.minimum(np.fmax(values.take(order, axis=0).T, -1e150, order="C"), 1e150)
         slices = np.zeros((len(self._layouts), len(values)))
         for layout, answers in zip(self._layouts, slices, strict=True):
-            slice_polytope(columns, bounds, *layout, answers)
+            slice_polytope(columns, bounds, *layout, answers, np.empty((layout[1].shape[1] + 2, BLOCK)))
         gauges = slices[:, : bounds[1]]
         gauges[...] = profile(gauges, self._log_sizes, self._softness, self._n_columns)
         ranks = np.empty_like(order)

@@ -61,14 +61,15 @@ def _broadest(normals: FloatArray, rays: NDArray[np.float32]) -> IntArray:
 def _prune(cones: NDArray[np.float32], n_columns: int, least_gain: float) -> list[tuple[float, IntArray]]:
     """Add facets while they cut enough volume, then drop them a few at a time, swapping for better ones."""
     chosen, without = np.zeros(MOST_FACETS, np.int64), np.empty(MOST_FACETS)
+    work = np.empty_like(cones[0])
     for count in range(1, MOST_FACETS + 1):
-        volume = swap_facets(cones, chosen[:count], count - 1, without)
+        volume = swap_facets(cones, chosen[:count], count - 1, without, work)
         if count > n_columns + 1 and without[count - 1] < volume * (1 + least_gain):
             break
     chosen, path = chosen[:count], []
     while len(chosen) > n_columns:
-        swap_facets(cones, chosen, 0, without)
-        path.append((swap_facets(cones, chosen, 0, without), chosen))
+        swap_facets(cones, chosen, 0, without, work)
+        path.append((swap_facets(cones, chosen, 0, without, work), chosen))
         if np.log(path[-1][0] / path[0][0]) > 5 * least_gain * (count - len(chosen)):
             break
         chosen = chosen[np.argsort(without[: len(chosen)], kind="stable")[max(1, len(chosen) // 7) :]]

@@ -136,7 +136,8 @@ class Sample:
             weights = np.full(lifted.shape[1], 1 / lifted.shape[1])
             # The small ridge matters only when the outermost points are flat.
             ridge = 1e-9 * np.eye(len(lifted))
-            tighten_ellipsoid(lifted, np.linalg.inv(lifted * weights @ lifted.T + ridge), weights, tolerance)
+            inverse = np.linalg.inv(lifted * weights @ lifted.T + ridge)
+            tighten_ellipsoid(lifted, inverse, weights, tolerance, np.zeros((3, max(lifted.shape))))
             scatter = lifted * weights @ lifted.T + ridge
             reach = (np.linalg.inv(scatter) @ everything * everything).sum(axis=0) * ~active
             if reach.max() < len(lifted) * (1 + tolerance):

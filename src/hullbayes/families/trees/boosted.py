@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
-from hullbayes._support.arrays import FloatArray, IntArray
+from hullbayes._support.arrays import FloatArray, IntArray, Positions
 from hullbayes._support.compiled import kernel, kernel_input
 from hullbayes._support.lazy import cached_property
 from hullbayes.data.patterns import observes_any
 from hullbayes.errors import require
 from hullbayes.families.base import Densities
 from hullbayes.families.categorical import unseen_levels_as_gaps
-from hullbayes.families.elliptical.kernels import Positions
 from hullbayes.storable import register, require_shapes
 
 MOST_LEAVES = 64
@@ -80,36 +80,42 @@ class BoostedDensities(Densities):
     def log_density(self, values: FloatArray) -> FloatArray:
         values = unseen_levels_as_gaps(values, self.n_levels)
         totals = np.zeros((len(self.offsets), len(values)))
-        _add_leaves(kernel_input(values.T), *self._splits, totals)
+        # How much of each row reaches each branch. Single precision holds whole rows exactly.
+        reach, sums = (
+            np.ones((2 * MOST_LEAVES + 1, _BLOCK), np.float32),
+            np.zeros((len(totals), _BLOCK), np.float32),
+        )
+        _add_leaves(kernel_input(values.T), *self._splits, totals, reach, sums)
         return ((totals + self.offsets[:, None]) * observes_any(values)).T
 
 
 @kernel
-def _add_leaves(by_column: FloatArray, positions: Positions, numbers: FloatArray, totals: FloatArray) -> None:
+def _add_leaves(
+    by_column: FloatArray,
+    positions: Positions,
+    numbers: FloatArray,
+    totals: FloatArray,
+    reach: NDArray[np.float32],
+    sums: NDArray[np.float32],
+) -> None:
     """Pour a block of rows through every branch of every tree, which needs no jumps and so runs in SIMD."""
-    # How much of each row reaches each branch. Single precision holds whole rows exactly.
-    reach = np.empty((2 * MOST_LEAVES + 1, _BLOCK), np.float32)
-    sums = np.empty((len(totals), _BLOCK), np.float32)
-    for start in range(np.uint64(0), np.uint64(by_column.shape[1]), np.uint64(_BLOCK)):
-        n_rows = min(np.uint64(_BLOCK), by_column.shape[1] - start)
-        for row in range(np.uint64(n_rows)):
-            reach[0, row] = 1
-            for label in range(len(totals)):
-                sums[label, row] = 0
+    for start in range(0, by_column.shape[1], _BLOCK):
         for split in range(len(positions)):
-            label, column, source = positions[split, 0], positions[split, 1], positions[split, 2]
+            label, source = positions[split, 0], positions[split, 2]
+            cells = by_column[positions[split, 1], start : start + _BLOCK]
             first, second = positions[split, 3], positions[split, 4]
             low, high, share = numbers[split, 0], numbers[split, 1], np.float32(numbers[split, 2])
             first_leaf, second_leaf = np.float32(numbers[split, 3]), np.float32(numbers[split, 4])
-            for row in range(np.uint64(n_rows)):
-                value = by_column[column, start + row]
+            for row in range(len(cells)):
+                value = cells[row]
                 inside = np.float32(1) if (low < value) & (value <= high) else np.float32(0)
                 reach[second, row] = share if value != value else inside
-            for row in range(np.uint64(n_rows)):
+            for row in range(len(cells)):
                 to_second = reach[source, row] * reach[second, row]
                 to_first = reach[source, row] - to_second
                 reach[first, row], reach[second, row] = to_first, to_second
                 sums[label, row] += to_first * first_leaf + to_second * second_leaf
         for label in range(len(totals)):
-            for row in range(np.uint64(n_rows)):
-                totals[label, start + row] = sums[label, row]
+            written = totals[label, start : start + _BLOCK]
+            for row in range(len(written)):
+                written[row], sums[label, row] = sums[label, row], 0

@@ -7,7 +7,7 @@ column, equals it.
 
 import numpy as np
 
-from hullbayes._support.arrays import BoolArray, FloatArray, IntArray
+from hullbayes._support.arrays import BoolArray, FloatArray, IntArray, Positions
 from hullbayes._support.compiled import kernel
 
 _PATH_BITS = 6
@@ -15,9 +15,13 @@ MOST_PATHS = 1 << _PATH_BITS
 _LOTS = 2**16 - 1
 # Imaginary rows with the parent's class shares, added to each node.
 _PRIOR_ROWS = 0.3
+# One integer counts a class's rows that observe a column and, in its upper bits, those on the second side.
+_TALLY_BITS = 32
+_SEEN_MASK = (1 << _TALLY_BITS) - 1
+# This margin keeps rounding from choosing between equal gains.
+_LEAST_GAIN = 1e-9
 
 
-@kernel
 def grow_tree(
     by_column: FloatArray,
     is_categorical: BoolArray,
@@ -37,94 +41,117 @@ def grow_tree(
     Each split is the best of `n_tries` random ones, by Gini gain on the rows that observe its column.
     `probabilities[0]` comes in as the class shares; each node's are smoothed towards its parent's.
     """
-    n_classes = probabilities.shape[1]
-    starts = np.empty(len(columns), np.int64)
-    stops = np.empty(len(columns), np.int64)
-    # Per class: rows on the first side, on the second, and with a gap.
-    tally = np.empty((3, n_classes), np.int64)
-    best_tally = np.empty((2, n_classes))
-    starts[0], stops[0] = 0, len(rows)
+    # A few hundred rows are enough to choose a split.
+    settings = n_tries, least_rows, max(400, 8 * least_rows)
+    nodes = columns, children, thresholds, second_shares, probabilities
+    work = (
+        np.empty((len(columns), 3), np.int64),
+        np.zeros((2 * n_tries + 2, probabilities.shape[1]), np.int64),
+    )
+    return _grow(
+        by_column,
+        is_categorical,
+        labels.view(np.uint64),
+        rows.view(np.uint64),
+        draws,
+        *settings,
+        *nodes,
+        *work,
+    )
+
+
+@kernel
+def _grow(
+    by_column: FloatArray,
+    is_categorical: BoolArray,
+    labels: Positions,
+    rows: Positions,
+    draws: FloatArray,
+    n_tries: int,
+    least_rows: int,
+    enough_rows: int,
+    columns: IntArray,
+    children: IntArray,
+    thresholds: FloatArray,
+    second_shares: FloatArray,
+    probabilities: FloatArray,
+    spans: IntArray,
+    tallies: IntArray,
+) -> int:
+    """A node's span is its parent, and where its rows start and stop. Each attempt keeps its tally."""
+    tally, present = tallies[-1], tallies[-2]
+    spans[0, 0], spans[0, 1], spans[0, 2] = 0, 0, len(rows)
     n_nodes, node, next_draw = 1, 0, 0
     while node < n_nodes:
-        start, stop = starts[node], stops[node]
-        size = stop - start
-        for label in range(n_classes):
-            tally[0, label] = 0
-        for place in range(start, stop):
-            tally[0, labels[rows[place]]] += 1
-        for label in range(n_classes):
-            probabilities[node, label] = (tally[0, label] + _PRIOR_ROWS * probabilities[node, label]) / (
-                size + _PRIOR_ROWS
-            )
-        columns[node], children[node], thresholds[node], second_shares[node] = -1, 0, 0.0, 0.0
-        mixed = size >= 2 * least_rows and tally[0, labels[rows[start]]] < size
+        parent, start, stop = spans[node, 0], spans[node, 1], spans[node, 2]
+        own_rows, size, n_present, squares = rows[start:stop], stop - start, 0, 0
+        for row in own_rows:
+            tally[labels[row]] += 1
+        for label in range(len(tally)):
+            count = tally[label]
+            prior = _PRIOR_ROWS * probabilities[parent, label]
+            probabilities[node, label] = (count + prior) / (size + _PRIOR_ROWS)
+            tally[label], present[n_present] = 0, label
+            n_present, squares = n_present + (count > 0), squares + count * count
 
-        best_gain = 1e-9
-        # A few hundred rows are enough to choose a split.
-        stride = max(1, size // max(400, 8 * least_rows))
-        for attempt in range(2 * n_tries if mixed else 0):
-            if attempt >= n_tries and columns[node] >= 0:
+        best, best_column, best_gain, best_threshold, share = 0, -1, _LEAST_GAIN, 0.0, 0.0
+        sample, perfect_gain = own_rows[:: size // enough_rows + (size < enough_rows)], size - squares / size
+        for attempt in range(2 * n_tries * (size >= 2 * least_rows) * (n_present > 1)):
+            if (attempt >= n_tries) & (best_column >= 0):
                 break
-            next_draw = next_draw + 4 if next_draw + 8 < len(draws) else (next_draw + 1) % 4
-            column = int(draws[next_draw] * len(by_column))
+            next_draw = next_draw + 4 if next_draw + 8 < len(draws) else (next_draw + 1) & 3
+            if best_gain + _LEAST_GAIN > perfect_gain:
+                continue
+            column = np.int64(draws[next_draw] * len(by_column))
+            cells, categorical = by_column[column], is_categorical[column]
             # A point between two rows follows the data's ranks, so a wild value wastes few splits.
-            threshold = by_column[column, rows[start + int(draws[next_draw + 1] * size)]]
-            categorical = is_categorical[column]
-            if not categorical:
-                other = by_column[column, rows[start + int(draws[next_draw + 2] * size)]]
-                if other == other:
-                    threshold += (other - threshold) * draws[next_draw + 3]
+            threshold = cells[own_rows[np.uint64(draws[next_draw + 1] * size)]]
+            other = cells[own_rows[np.uint64(draws[next_draw + 2] * size)]]
+            if (other == other) > categorical:
+                threshold += (other - threshold) * draws[next_draw + 3]
             if threshold != threshold:
                 continue
-            for label in range(n_classes):
-                tally[0, label], tally[1, label], tally[2, label] = 0, 0, 0
-            for place in range(start, stop, stride):
-                row = np.uint64(rows[np.uint64(place)])
-                value = by_column[column, row]
-                side = (value == threshold if categorical else value > threshold) + 2 * (value != value)
-                tally[np.uint64(side), np.uint64(labels[row])] += 1
-            n_first = n_second = first_squares = second_squares = both_squares = 0
-            for label in range(n_classes):
-                n_first += tally[0, label]
-                n_second += tally[1, label]
-                first_squares += tally[0, label] ** 2
-                second_squares += tally[1, label] ** 2
-                both_squares += (tally[0, label] + tally[1, label]) ** 2
-            if n_first < least_rows or n_second < least_rows:
-                continue
-            gain = first_squares / n_first + second_squares / n_second - both_squares / (n_first + n_second)
-            # The margin keeps rounding from choosing between equal gains.
-            if gain > best_gain + 1e-9:
-                best_gain, columns[node], thresholds[node] = gain, column, threshold
-                second_shares[node] = n_second / (n_first + n_second)
-                for label in range(n_classes):
-                    best_tally[0, label], best_tally[1, label] = tally[0, label], tally[1, label]
+            for row in sample:
+                value = cells[row]
+                second = value == threshold if categorical else value > threshold
+                tally[labels[row]] += (value == value) + (second << _TALLY_BITS)
+            n_seen = n_second = first_squares = second_squares = both_squares = 0
+            for label in present[:n_present]:
+                tallies[attempt, label] = counts = tally[label]
+                tally[label], seen, seconds = 0, counts & _SEEN_MASK, counts >> _TALLY_BITS
+                n_seen, n_second, firsts = n_seen + seen, n_second + seconds, seen - seconds
+                first_squares += firsts * firsts
+                second_squares += seconds * seconds
+                both_squares += seen * seen
+            n_first = n_seen - n_second
+            gain = first_squares / n_first + second_squares / n_second - both_squares / n_seen
+            if (gain > best_gain + _LEAST_GAIN) & (n_first >= least_rows) & (n_second >= least_rows):
+                best, best_column, best_gain, best_threshold = attempt, column, gain, threshold
+                share = n_second / n_seen
 
-        if columns[node] >= 0:
-            column, threshold, middle = columns[node], thresholds[node], start
-            for place in range(start, stop):
-                row = rows[place]
-                value, label = by_column[column, row], labels[row]
-                if value == value:
-                    second = value == threshold if is_categorical[column] else value > threshold
-                else:  # A row with a gap goes where its class tends to, so gaps never become evidence here.
-                    next_draw = next_draw + 1 if next_draw + 8 < len(draws) else 0
-                    seen = best_tally[0, label] + best_tally[1, label]
-                    second = draws[next_draw] * (seen + 1) < best_tally[1, label] + second_shares[node]
-                rows[place] = rows[middle]
-                rows[middle] = row
-                middle += not second
-            children[node] = n_nodes
-            starts[n_nodes], stops[n_nodes], starts[n_nodes + 1], stops[n_nodes + 1] = (
-                start,
-                middle,
-                middle,
-                stop,
-            )
-            second_shares[node] = (stop - middle) / size
-            for label in range(n_classes):
-                probabilities[n_nodes, label] = probabilities[n_nodes + 1, label] = probabilities[node, label]
-            n_nodes += 2
+        columns[node], children[node], thresholds[node], second_shares[node] = (
+            best_column,
+            0,
+            best_threshold,
+            0.0,
+        )
+        if best_column >= 0:
+            n_first = 0
+            for place in range(size):
+                row = own_rows[place]
+                value = by_column[best_column, row]
+                second = value == best_threshold if is_categorical[best_column] else value > best_threshold
+                if value != value:  # It goes where its class tends to, so gaps never become evidence here.
+                    next_draw = (next_draw + 1) * (next_draw + 8 < len(draws))
+                    counts = tallies[best, labels[row]]
+                    second = draws[next_draw] * ((counts & _SEEN_MASK) + 1) < (counts >> _TALLY_BITS) + share
+                own_rows[place], own_rows[n_first] = own_rows[n_first], row
+                n_first += not second
+            children[node], second_shares[node] = n_nodes, (size - n_first) / size
+            for side in range(2):
+                spans[n_nodes, 0], spans[n_nodes, 1] = node, start + side * n_first
+                spans[n_nodes, 2] = stop if side else start + n_first
+                n_nodes += 1
         node += 1
     return n_nodes
 
@@ -142,7 +169,6 @@ def draw_gap_sides(second_shares: FloatArray, n_paths: int) -> IntArray:
     return sides
 
 
-@kernel
 def add_leaf_probabilities(
     by_column: FloatArray,
     is_categorical: BoolArray,
@@ -161,9 +187,31 @@ def add_leaf_probabilities(
     `voters` (trees, n) says which trees count for which rows. All the walkers go down a tree together and
     are dealt out at each node, so a node is read once and the inner loop has no branches.
     """
-    # A walker is its row, then its path's number. Each node deals from one of these two lists into the other.
-    walkers = np.empty((2, n_paths.sum()), np.int64)
-    waiting = np.empty((len(columns) + 1, 4), np.int64)
+    nodes = columns, children, thresholds, gap_sides, probabilities
+    work = np.empty((2, n_paths.sum()), np.int64), np.empty((len(columns) + 1, 4), np.int64)
+    _walk(by_column, is_categorical, n_paths, roots, voters, *nodes, totals, *work)
+
+
+@kernel
+def _walk(
+    by_column: FloatArray,
+    is_categorical: BoolArray,
+    n_paths: IntArray,
+    roots: IntArray,
+    voters: BoolArray,
+    columns: IntArray,
+    children: IntArray,
+    thresholds: FloatArray,
+    gap_sides: IntArray,
+    probabilities: FloatArray,
+    totals: FloatArray,
+    walkers: IntArray,
+    waiting: IntArray,
+) -> None:
+    """A walker is its row, then its path's number. Each node deals from one list of them into the other.
+
+    A waiting node has its number, where its walkers start and stop, and the list that holds them.
+    """
     for tree in range(len(roots)):
         n_walkers = 0
         for row in range(len(n_paths)):
@@ -189,9 +237,8 @@ def add_leaf_probabilities(
             for place in range(np.uint64(start), np.uint64(stop)):
                 walker = walkers[source, place]
                 value = by_column[column, np.uint64(walker >> _PATH_BITS)]
-                second = (above < value) & (value <= up_to) | (value != value) & sides >> (
-                    walker & MOST_PATHS - 1
-                )
+                gap_side = sides >> (walker & MOST_PATHS - 1)
+                second = (above < value) & (value <= up_to) | (value != value) & gap_side
                 walkers[target, np.uint64(middle)] = walkers[target, np.uint64(last)] = walker
                 middle, last = middle + 1 - second, last - second
             for child, first, end in (children[node] + 1, middle, stop), (children[node], start, middle):

@@ -34,7 +34,7 @@ class Neighbours:
         n_columns, room = self._tables.shape[2:]
         work = np.empty((2, *self._tables.shape[1:])), np.zeros((4, room + 1)), np.empty(n_columns, np.uint64)
         _second_nearest(kernel_input(views), order, fits, first, subjects, *anchors, squared, *work)
-        return np.maximum(squared, 0) / len(views)
+        return squared / len(views)
 
 
 @vector_kernel
@@ -123,8 +123,7 @@ def _second_nearest(
             label, nearest, second = first[row] + step, np.inf, np.inf
             start, stop = np.uint64(n_columns + bounds[label]), np.uint64(n_columns + bounds[label + 1])
             for place in range(start - offset, stop - offset):
-                distance = distances[place]
-                farther, nearest = (nearest, distance) if distance < nearest else (distance, nearest)
-                second = farther if farther < second else second
+                second = min(second, max(nearest, distances[place]))
+                nearest = min(nearest, distances[place])
             # The nearest may be the row itself, or a stray from another class.
-            squared[step, row] = (nearest if second == np.inf else second) + own_length
+            squared[step, row] = max((nearest if second == np.inf else second) + own_length, 0.0)

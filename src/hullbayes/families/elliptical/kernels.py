@@ -174,18 +174,13 @@ def _fill_gaps(
     for i in range(len(gaps)):
         for j in range(i + 1):
             other, loading = gaps[j], 1.0 * (i == j)
-            inverse, own = factor[j, j:i], factor[i, j:i]
-            for k in range(len(own)):
-                loading -= own[k] * inverse[k]
+            for k in range(i - j):
+                loading -= factor[i, j + k] * factor[j, j + k]
             factor[j, i] = loading = loading * factor[i, i]
             for row in rows:
                 residuals[other, row] -= loading * white[gaps[i], row]
-    for i in range(len(gaps) * (len(moments) > 0)):
-        for j in range(i + 1):
-            one, other_one, total = factor[i, i : len(gaps)], factor[j, i:], 0.0
-            for k in range(len(one)):
-                total += one[k] * other_one[k]
-            moments[0, gaps[i], gaps[j]] += weight * total
+            for k in range((j + 1) * (len(moments) > 0)):
+                moments[0, other, gaps[k]] += weight * loading * factor[k, i]
 
 
 @inlined

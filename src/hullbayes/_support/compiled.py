@@ -21,6 +21,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Result = TypeVar("Result")
 
 _POOL_NAME = "hullbayes-chunks"
+_REORDERED = {"reassoc", "contract"}
 
 
 class _HealingCache(caching.FunctionCache):
@@ -72,7 +73,17 @@ def kernel(function: Function) -> Function:
 
 def vector_kernel(function: Function) -> Function:
     """A kernel whose sums may be reordered for SIMD. Tests for NaN and infinity still work."""
-    return _compile_lazily(function, fastmath={"reassoc", "contract"})
+    return _compile_lazily(function, fastmath=_REORDERED)
+
+
+def subroutine(function: Function) -> Function:
+    """A kernel that only other kernels call, and so needs no entry point for Python."""
+    return _compile_lazily(function, no_cpython_wrapper=True)
+
+
+def vector_subroutine(function: Function) -> Function:
+    """A `vector_kernel` that only other kernels call."""
+    return _compile_lazily(function, no_cpython_wrapper=True, fastmath=_REORDERED)
 
 
 def inlined(function: Function) -> Function:

@@ -134,7 +134,13 @@ def test_explain_says_how_much_the_gaps_count(predict, informative_gaps, odds):
 
 @pytest.mark.parametrize(
     "units",
-    [",,mm,mm,mm,g,,", "-,-,(mm),(mm),[mm],1/1000 kg,-,AD", "name,place,mm,mm,mm,g,m/f,year", ",,mm,,,,,"],
+    [
+        ",,mm,mm,mm,g,,",
+        "-,-,(mm),(mm),[mm],1/1000 kg,-,AD",
+        "name,place,mm,mm,mm,g,m/f,year",
+        ",,mm,,,,,",
+        ",,ridge,height,wing,whole,,\n,,0.1 mm,0.1 mm,mm,1000 g,,",
+    ],
 )
 def test_fit_and_predict_both_pass_over_a_row_of_units(hullbayes, units):
     Path("units.csv").write_text(penguins_path().read_text().replace("\n", f"\n{units}\n", 1))
@@ -143,6 +149,16 @@ def test_fit_and_predict_both_pass_over_a_row_of_units(hullbayes, units):
     assert "Read 344 rows" in fitted.err
     assert "row 2, which holds units" in predicted.err
     assert predicted.out == hullbayes("predict", "model.hb", penguins_path()).out
+
+
+@pytest.mark.parametrize("first", ["b1,,lost,lost", ",,inf,"])
+def test_a_mostly_empty_column_or_an_infinity_does_not_make_a_row_of_units(predict, first):
+    table = f"bird,remark,bill_length_mm,bill_depth_mm\n{first}\nb2,,50,19\nb3,,49,18\n"
+    assert "row 2, column 'bill_length_mm'" in predict(table, "--absent-rest").err
+
+
+def test_a_row_of_units_may_be_numbered_like_the_records(predict):
+    assert len(rows(predict(f",{HEADER}\n0,,mm,mm,mm,g,\n1,Dream,50,19,197,3800,male\n"))) == 1
 
 
 @pytest.mark.parametrize("first", ["b1,Dream,3o.1,,,,", "b1,,lost,lost,,,male", "b1,Atlantis,lost,lost,,,f"])

@@ -305,7 +305,7 @@ class CellRule:
         return set(self._table_marks)
 
     def _refuse_ambiguous(self, block: Block, position: int, bad: BoolArray) -> NoReturn:
-        remedy = f"name the decimal mark with {setting('decimal', '.')} or {setting('decimal', ',')}"
+        remedy = f"pass {setting('decimal', '.')} or {setting('decimal', ',')} to name the decimal mark."
         problem = (
             "is ambiguous, because the other cells do not show whether it marks thousands or decimals. "
             f"Correct it, or {remedy if self.source.file else 'convert the column to numbers.'}"

@@ -12,6 +12,7 @@ from hullbayes._support.phrases import counted, listed
 from hullbayes.data.block import Block, Source, as_mask, as_text, matches, text_bytes
 from hullbayes.data.cells import CellRule, Notation
 from hullbayes.data.censored_cells import CENSORED
+from hullbayes.data.column_names import names_an_identifier, words_of
 from hullbayes.data.spelling import loose
 from hullbayes.errors import setting
 from hullbayes.io.formats.layout import is_number
@@ -30,9 +31,9 @@ _HAS_TOTAL = rf"(?i)(^|[^{_LETTERS}\d_])({_TOTALS})($|[^{_LETTERS}\d_])"
 _IS_TOTAL = rf"(?i)^[^{_LETTERS}\d]*((grand|overall|column) )?({_TOTALS})[^{_LETTERS}\d]*$"
 _IS_STATISTIC = rf"(?i)^[^{_LETTERS}\d]*([12] ?)?({_STATISTICS})[^{_LETTERS}]*$"
 _NOTE_OPENING = r"(?i)^\s*([*#†`]|(notes?|sources?|n\.?b\.?)\b)"
-#: As mm, (g), 1/min and 0=no begin, and neither a slip such as 3o.1 nor a formula does.
-_UNIT = re.compile(r"[^-+\d.,=#<>]|\d+ ?[/^*=]")
-_ROWS_BELOW_UNITS = 200
+#: As mm, (g), 1/min, 0=no and 0.1 mm begin, and neither a slip such as 3o.1 nor a formula does.
+_UNIT = re.compile(r"(?!(?i:inf))[^-+\d.,=#<>]|\d+ ?[/^*=]|(0[.,]0*1|10*) \D")
+_MOST_ROWS_OF_UNITS, _ROWS_BELOW_UNITS = 3, 200
 #: Rows are named in their first columns.
 _NAMING_COLUMNS = 4
 _MOST_FOOTER_ROWS, _FEWEST_ROWS_SUMMED = 20, 5
@@ -73,8 +74,12 @@ class NonRecords:
             return block
         naming = {*read[:_NAMING_COLUMNS], self._label or 0}
         compared = read[:_MOST_COLUMNS_COMPARED]
-        if self._n_blocks == 1 and self._opens_with_units(block, {*compared, *naming}):
-            self._about_units = [f"Left out row {block.row_numbers[0]}, which holds units and no numbers."]
+        for _ in range(_MOST_ROWS_OF_UNITS if self._n_blocks == 1 else 0):
+            if not self._opens_with_units(block, {*compared, *naming}):
+                break
+            self._about_units.append(
+                f"Left out row {block.row_numbers[0]}, which holds units and no measurements."
+            )
             block = block.part(1, len(block))
         texts = [block.columns[at] for at in read if at in naming and block.columns[at].type == pa.string()]
         is_other = self._headers(block, compared) | self._notes(block, texts, read)
@@ -108,16 +113,19 @@ class NonRecords:
         return is_header
 
     def _opens_with_units(self, block: Block, positions: set[int]) -> bool:
-        """Whether the first row has no number, but words such as mm above columns of numbers."""
+        """Whether the first row has no measurement, but words such as mm above columns of numbers."""
         units, has_names, lacks_a_name = set(), False, False
         head = block.part(0, _ROWS_BELOW_UNITS)
         for at in positions:
             cells = self._rule.written(head, at)
             first, below = cells[0].as_py(), cells[1:].drop_null().to_pylist()
-            if 2 * sum(map(is_number, below)) <= len(below):
+            name = self._source.names[at]
+            is_identifier = not name or names_an_identifier(words_of(name))
+            if is_identifier or 2 * sum(map(is_number, below)) <= len(below):
                 if first and (first in below or loose(first) in self._real):
                     return False
-                has_names, lacks_a_name = has_names or bool(first), lacks_a_name or not first
+                has_names |= bool(first)
+                lacks_a_name |= not first and 2 * len(below) >= len(head)
             elif first:
                 if not _UNIT.match(first) or first in below or matches(cells[:1], CENSORED)[0]:
                     return False

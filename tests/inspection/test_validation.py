@@ -129,6 +129,12 @@ def test_intervals_hold_the_truth():
         )
 
 
+def test_a_stated_prevalence_makes_its_class_the_positive_one():
+    X, y = np.random.default_rng(0).normal(size=(40, 1)), np.repeat(["a", "b"], [19, 21])
+    model = GaussianClassifier().fit(X, y)
+    assert (validate(model, X, y).positive, validate(model, X, y, priors={"b": 0.3}).positive) == ("a", "b")
+
+
 @pytest.mark.parametrize(
     ("classes", "counts", "positive"),
     [

@@ -110,8 +110,10 @@ def validate(
         probabilities=probabilities[known],
         subjects=None if subjects is None else subjects[known],
         cross_validated=False,
-        # The model's own priors choose, so that every table is reported alike.
-        positive_position=positive_class(positive, classes, last.priors_ if is_ours else shares),
+        # Unless a prevalence is stated, the model's own priors choose, so that every table is reported alike.
+        positive_position=positive_class(
+            positive, classes, last.priors_ if is_ours and priors is None else shares
+        ),
         notes=tuple(notes),
     )
 

@@ -84,11 +84,8 @@ def _without_copies(task: "Task") -> "Task":
     kept = np.isin(np.arange(len(pilot)), first)
     distinct = replace(pilot.take(kept), subjects=None)
     # Copies of some classes' rows, as from oversampling, say nothing of the priors.
-    priors = (
-        distinct.counts / len(distinct)
-        if np.allclose(task.priors, pilot.counts / len(pilot))
-        else task.priors
-    )
+    as_in_pilot = np.allclose(task.priors, pilot.counts / len(pilot))
+    priors = distinct.counts / len(distinct) if as_in_pilot else task.priors
     return replace(task, table=task.rows(kept), dataset=distinct, priors=priors)
 
 

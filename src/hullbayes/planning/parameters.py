@@ -29,9 +29,7 @@ def checked_classes(
         f"A plan takes from 2 to {MAX_CLASSES} classes, but there are {n_classes}.",
     )
     if classes is None:
-        keys = (
-            [label for label, _ in priors.items()] if priors is not None and hasattr(priors, "items") else []
-        )
+        keys = list(dict(priors.items())) if priors is not None and hasattr(priors, "items") else []
         classes = keys if len(keys) == n_classes and set(keys) != set(range(n_classes)) else range(n_classes)
     names = tuple(name.item() if isinstance(name, np.generic) else name for name in classes)
     require(

@@ -38,7 +38,7 @@ def plot_regret(plan: "Plan", ax: "Axes | None" = None) -> "Axes":
     ax.grid(color=FAINT)
     keys = ax.plot(curve.sizes, curve.regrets, color=colour(0), linewidth=2)
     labels = ["expected regret"]
-    notes = [f"Regret is the risk above {plan.limit_name}, which is {plan.bayes_risk:.3g}."]
+    notes = [f"Regret is the risk above {plan.bayes_risk:.3g}, which is", f"{plan.limit_name}."]
     if curve.low is not None and curve.high is not None:
         ax.fill_between(curve.sizes, curve.low, curve.high, color=colour(0), alpha=0.15, linewidth=0)
         notes.append("The band is the pilot's 90% interval.")

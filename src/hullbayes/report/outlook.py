@@ -16,17 +16,13 @@ def describe_plan(section: Section, findings: Findings) -> None:
     curve = forecast(findings.dataset, classifier=findings.model, random_state=findings.seed)
     planned = plan(curve, findings.regret, assurance=_ASSURANCE)
     if planned.too_small_to_tell:
-        section.figure, section.caption = (
-            "Too few to tell",
-            f"how many more {curve.unit}s the classifier needs",
-        )
+        section.figure = "Too few to tell"
+        section.caption = f"how many more {curve.unit}s the classifier needs"
         section.say(planned.summary)
         return
     more = counted(sum(planned.more), f"more {curve.unit}")
     section.figure = f"Enough {curve.unit}s" if planned.can_stop else more
-    section.caption = (
-        f"for the classifier to come within {findings.regret:g} of what {curve.horizon:,} would give"
-    )
+    section.caption = f"for the classifier to come within {findings.regret:g} of {planned.limit_name}"
     # The first sentence gives the error now, which the page has measured already.
     section.say(
         f"More {curve.unit}s would {'do little for' if planned.can_stop else 'improve'} the classifier.",

@@ -125,6 +125,6 @@ class Curve(ABC):
 
     def approximation(self, scale: float) -> Measure:
         """Rough values: the surrogate's times `scale`, if it is informative."""
-        return (
-            (lambda design: scale * self.surrogate(design)) if self.traits.informative else self.rough_value
-        )
+        if not self.traits.informative:
+            return self.rough_value
+        return lambda design: scale * self.surrogate(design)

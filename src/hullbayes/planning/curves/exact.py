@@ -105,12 +105,9 @@ class ExactCurve(Curve):
 
     @cached_property
     def _told(self) -> Study:
-        study = self.study
-        return (
-            replace(study, learner=replace(study.learner, estimate_priors=False))
-            if study.learner.estimate_priors
-            else study
-        )
+        if not self.study.learner.estimate_priors:
+            return self.study
+        return replace(self.study, learner=replace(self.study.learner, estimate_priors=False))
 
     def _outcomes(self, design: Design) -> Outcomes | None:
         outcomes = self.study.outcomes(design, self.in_hand)

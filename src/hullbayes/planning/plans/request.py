@@ -37,9 +37,7 @@ class Goal:
         )
         name, goal = given[0]
         if not (isinstance(goal, Real) and 0 < float(goal) < inf):
-            cause = (
-                "is unreachable, since a fitted rule always falls short" if self.regret == 0 else "is no use"
-            )
+            cause = "is unreachable, since a fitted rule falls short" if self.regret == 0 else "is no use"
             raise InputError(f"A {name} of {goal!r} {cause}. Give a finite number above 0.")
         require_choice("scheme", self.scheme, SCHEMES)
         require(

@@ -101,11 +101,8 @@ class Population(ABC):
     def mistake_costs(self) -> FloatArray | None:
         """The cost of missing each class, where that does not depend on which wrong call is made."""
         worst = self.excess_costs.max(axis=1)
-        return (
-            worst
-            if np.allclose(self.excess_costs, worst[:, None] * (1 - np.eye(len(worst))), atol=0)
-            else None
-        )
+        is_flat = np.allclose(self.excess_costs, worst[:, None] * (1 - np.eye(len(worst))), atol=0)
+        return worst if is_flat else None
 
     @cached_property
     def weights(self) -> FloatArray:

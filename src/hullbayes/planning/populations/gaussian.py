@@ -159,11 +159,8 @@ class GaussianPopulation(Population):
             if not observed.any():
                 losses += share * np.where(thresholds >= 0, self.weights[1], self.weights[0])
             elif share > 0:
-                losses += (
-                    share
-                    * fits.on(observed).error_rates(thresholds, self.standardised.on(observed))
-                    @ self.weights
-                )
+                error_rates = fits.on(observed).error_rates(thresholds, self.standardised.on(observed))
+                losses += share * error_rates @ self.weights
         return losses
 
     def work_out_least_loss(self) -> float:

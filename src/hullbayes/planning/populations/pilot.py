@@ -176,15 +176,12 @@ class Pilot:
         layout = np.pad(layout, [(0, 0), (0, len(self.pooled) - kept)])
         rotation = orthogonal_procrustes(layout, self._whitened_means)[0]
         means = self.means.mean(axis=0) + layout @ rotation @ self._factor.T
-        if not (self.separates if separate is None else separate) or self.separate is None:
+        separate = self.separates if separate is None else separate
+        if self.separate is None or not (separate and self.covariances_differ(level)):
             return means, np.array([self.pooled] * len(means))
         statistic, dof = self.covariance_test
-        real = (
-            special.chndtrinc(statistic, dof, 1 - level) if special.chdtr(dof, statistic) > 1 - level else 0.0
-        )
-        return means, self.pooled + np.sqrt(min(real / max(statistic, 1e-300), 1)) * (
-            self.separate - self.pooled
-        )
+        real_share = min(special.chndtrinc(statistic, dof, 1 - level) / statistic, 1)
+        return means, self.pooled + np.sqrt(real_share) * (self.separate - self.pooled)
 
     def held_out_risk(self, estimate: str, priors: FloatArray, costs: FloatArray) -> float:
         """The risk of a rule on the pilot's own rows, by five-fold cross-validation. It assumes no family."""
@@ -218,9 +215,8 @@ class Pilot:
         base = population.bayes_risk - loss
         ends = np.log(np.maximum([low - base, high - base], 1e-300) / loss)
         below, above = np.hypot(ends, _Z_90 * spread / loss)
-        return base + loss * float(np.exp(-below)), base + min(
-            loss * float(np.exp(above)), float(population.weights.sum())
-        )
+        highest = min(loss * np.exp(above), population.weights.sum())
+        return float(base + loss * np.exp(-below)), float(base + highest)
 
 
 def _usable_part(dataset: Dataset) -> tuple[Dataset, IntArray, tuple[str, ...]]:
@@ -258,10 +254,8 @@ def _box(residuals: FloatArray, labels: IntArray, n_classes: int) -> float:
 def _standard_residuals(rows: TrainingSet, means: FloatArray, covariance: FloatArray) -> FloatArray:
     """Each row less its class's mean, in standard deviations, with its gaps at their conditional means."""
     spreads = np.sqrt(np.diag(covariance))
-    correlation, residuals = (
-        covariance / np.outer(spreads, spreads),
-        (rows.values - means[rows.labels]) / spreads,
-    )
+    correlation = covariance / np.outer(spreads, spreads)
+    residuals = (rows.values - means[rows.labels]) / spreads
     for observed, members in group_by_pattern(~np.isnan(residuals)):
         regression = np.linalg.solve(correlation[np.ix_(observed, observed)], correlation[observed])
         residuals[members] = residuals[members][:, observed] @ regression

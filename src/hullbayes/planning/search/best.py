@@ -105,9 +105,8 @@ class Search:
         if self.target is None or sampling.cost(ray.design):
             return None
         # A true value is dear, so skip it where the surrogate is clear.
-        if traits.informative and self.curve.surrogate(ray.design) > self.target * (
-            1.1 if traits.smooth else 3
-        ):
+        margin = 1.1 if traits.smooth else 3
+        if traits.informative and self.curve.surrogate(ray.design) > margin * self.target:
             return None
         return choice if (choice := self._choice(ray)).value <= self.target else None
 

@@ -37,9 +37,8 @@ def gaussian_expansion(
         faces = find_boundary(population, np.random.default_rng(0), effort=2 / population.n_classes)
         coefficients, error = leverage.coefficients(faces), 1.0
     else:
-        rtol = 0.0015 * np.sqrt(
-            max(population.n_columns, 4)
-        )  # Each point costs more, and fewer segments cross.
+        # With more columns each point costs more, and fewer segments cross.
+        rtol = 0.0015 * np.sqrt(max(population.n_columns, 4))
         coefficients, error = integrate(
             lambda rng: leverage.coefficients(find_boundary(population, rng)), rtol
         )
@@ -54,10 +53,8 @@ def _flat_boundary(population: GaussianPopulation) -> list[BoundaryPoints]:
     """For each pattern, 2d points that integrate any quadratic over its flat boundary exactly."""
     faces = []
     for observed, share in zip(population.patterns.observed, population.patterns.in_use, strict=True):
-        means, factor = (
-            population.means[:, observed],
-            np.linalg.cholesky(population.covariances[0][observed][:, observed]),
-        )
+        means = population.means[:, observed]
+        factor = np.linalg.cholesky(population.covariances[0][observed][:, observed])
         direction = np.linalg.solve(factor, means[1] - means[0])
         if (distance := float(np.linalg.norm(direction))) > 0:
             n_observed, direction = len(direction), direction / distance

@@ -109,14 +109,10 @@ class _Parameters:
 
     def information(self, label: int, rng: np.random.Generator) -> FloatArray:
         """The information in one training case of a class."""
-        rows = self.population.sample(label, 1 << 13, rng)
-        scores = self.scores(self.population.patterns.hide(rows, self.population.patterns.in_training, rng))[
-            :, :, label
-        ]
-        if (
-            not np.isfinite(scores).all()
-            or (np.abs(scores.mean(axis=1)) > 0.1 * scores.std(axis=1) + 1e-9).any()
-        ):
+        rows, patterns = self.population.sample(label, 1 << 13, rng), self.population.patterns
+        scores = self.scores(patterns.hide(rows, patterns.in_training, rng))[:, :, label]
+        # In a regular family the scores are finite, with a mean of 0.
+        if not (np.isfinite(scores).all() and (abs(scores.mean(1)) <= 0.1 * scores.std(1) + 1e-9).all()):
             raise self._irregular("its parameters move the edge of a class's support")
         return scores @ scores.T / len(rows)
 

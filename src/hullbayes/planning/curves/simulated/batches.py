@@ -13,7 +13,7 @@ from hullbayes.planning.designs import Outcomes
 from hullbayes.planning.learners import Learner
 from hullbayes.planning.populations.base import Population
 
-FIRST_BATCHES = 8
+_FIRST_BATCHES = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +71,7 @@ def simulate(
     """
     batches: list[Batch] = []
     most = most_batches or sampler.most_batches
-    wanted = min(FIRST_BATCHES, most)
+    wanted = min(_FIRST_BATCHES, most)
     while True:
         numbers = range(len(batches), wanted)
         if sampler.instant:

@@ -35,13 +35,10 @@ class RateSampler(Sampler):
         population = self.population
         shape, weights = population.shapes[0, 0], population.weights
         total_shapes = shape * measured.T
-        fitted = (
-            population.rates * total_shapes / np.maximum(special.gammaincinv(total_shapes, levels), 1e-200)
-        )
-        decay = fitted[0] - fitted[1]
-        cut = (
-            self.learner.fitted_threshold(population, labelled) + shape * np.log(fitted[0] / fitted[1])
-        ) / decay
+        totals = np.maximum(special.gammaincinv(total_shapes, levels), 1e-200)
+        fitted = population.rates * total_shapes / totals
+        decay, threshold = fitted[0] - fitted[1], self.learner.fitted_threshold(population, labelled)
+        cut = (threshold + shape * np.log(fitted[0] / fitted[1])) / decay
         below = special.gammainc(shape, population.rates * np.maximum(cut, 0))
         called_first = np.where(decay > 0, below, 1 - below)
         return weights[0] * (1 - called_first[0]) + weights[1] * called_first[1] - population.least_loss

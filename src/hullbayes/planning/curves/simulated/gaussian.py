@@ -152,10 +152,8 @@ class MomentSampler(Sampler):
     ) -> FloatArray:
         population = self.population
         if not self._on_cases:
-            return (
-                population.pair_losses(fits, self.learner.fitted_threshold(population, labelled))
-                - population.least_loss
-            )
+            thresholds = self.learner.fitted_threshold(population, labelled)
+            return population.pair_losses(fits, thresholds) - population.least_loss
         width = doubtful_width(population.n_columns, measured)
         candidates = population.scored_cases(1 << 12 if width > 0.1 else 1 << 14, rng)
         cases = candidates.near_boundary(max(256, 64 * population.n_classes), width, rng)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class _RefittingSampler(Sampler):
+    #: In a batch: the studies, the cases from which its test rows are picked, and their least `width`.
     n_fits: ClassVar[int]
     n_candidates: ClassVar[int]
     narrowest: ClassVar[float]
@@ -31,17 +32,10 @@ class _RefittingSampler(Sampler):
         measured, labelled = outcomes.at((np.arange(self.n_fits) + rng.random()) / self.n_fits)
         width = max(doubtful_width(self.population.n_columns, measured), self.narrowest)
         cases = self.population.scored_cases(self.n_candidates, rng).near_boundary(2048, width, rng)
-        calls = [
-            self.calls(
-                self.population.draw_training(counts, own), priors, cases.values, int(own.integers(2**31))
-            )
-            for counts, priors, own in zip(
-                measured,
-                self.learner.fitted_priors(self.population, labelled),
-                rng.spawn(self.n_fits),
-                strict=True,
-            )
-        ]
+        priors, calls = self.learner.fitted_priors(self.population, labelled), []
+        for study, own in enumerate(rng.spawn(self.n_fits)):
+            training = self.population.draw_training(measured[study], own)
+            calls.append(self.calls(training, priors[study], cases.values, int(own.integers(2**31))))
         return Batch.of(cases.regret(np.array(calls)))
 
 

@@ -33,11 +33,9 @@ class Warp:
     images: tuple[FloatArray, ...]
 
     def __post_init__(self) -> None:
-        require(len(self.knots) == len(self.images), "A warp needs images for each column's knots.")
-        for knots, images in zip(self.knots, self.images, strict=True):
-            require(
-                knots.ndim == 1 and knots.size > 1 and knots.shape == images.shape, "A warp is malformed."
-            )
+        shapes = [knots.shape for knots in self.knots]
+        require(shapes == [images.shape for images in self.images], "A warp needs an image for each knot.")
+        require(all(len(shape) == 1 and shape[0] > 1 for shape in set(shapes)), "A warp is malformed.")
         require(np.isfinite(np.concatenate([[0.0], *self.knots, *self.images])), "A warp must be finite.")
 
     @property
@@ -63,11 +61,11 @@ class Warp:
     @cached_property
     def _tables(self) -> tuple[FloatArray, FloatArray]:
         """The knots and images, each column's padded to one length with a level stretch to infinity."""
-        knots, images = np.full((2, len(self.knots), 1 + max(map(len, self.knots))), np.inf)
-        for column, (own_knots, own_images) in enumerate(zip(self.knots, self.images, strict=True)):
-            images[column] = own_images[-1]
-            knots[column, : len(own_knots)], images[column, : len(own_images)] = own_knots, own_images
-        return knots, images
+        counts = np.array([len(own) for own in self.knots])[:, None]
+        steps = np.arange(counts.max() + 1)
+        places = counts.cumsum(axis=0) - counts + np.minimum(steps, counts - 1)
+        knots, images = (np.concatenate(part, dtype=np.float64)[places] for part in (self.knots, self.images))
+        return np.where(steps < counts, knots, np.inf), images
 
 
 @kernel

@@ -3,7 +3,10 @@
 import numpy as np
 
 from hullbayes._support.arrays import FloatArray, IntArray, Positions
-from hullbayes._support.compiled import kernel_input, vector_kernel
+from hullbayes._support.compiled import kernel_input, vector_kernel, vector_subroutine
+
+# Adding this many rows of a matrix at a time saves most of the writes.
+_UNROLLED = 4
 
 
 class Neighbours:
@@ -32,7 +35,8 @@ class Neighbours:
         fits, first, subjects = (kernel_input(part, np.int64) for part in (fits, first, subjects))
         anchors = self._tables, self._lengths, self._bounds, self._subjects
         n_columns, room = self._tables.shape[2:]
-        work = np.empty((2, *self._tables.shape[1:])), np.zeros((4, room + 1)), np.empty(n_columns, np.uint64)
+        matrices = np.zeros((2, len(views), n_columns + _UNROLLED, room))
+        work = matrices, np.zeros((5, room + _UNROLLED)), np.empty(n_columns, np.uint64)
         _second_nearest(kernel_input(views), order, fits, first, subjects, *anchors, squared, *work)
         return squared / len(views)
 
@@ -57,7 +61,8 @@ def _second_nearest(
     Cholesky factorisation, leaves the metric of the observed columns. Runs of like rows share that work.
     """
     n_views, n_columns, table, factors = tables.shape[1], tables.shape[2], matrices[0], matrices[1]
-    filled, marginal_lengths, distances, products = vectors[0], vectors[1], vectors[2], vectors[3]
+    filled, loadings, marginal_lengths = vectors[0], vectors[1], vectors[2]
+    distances, products = vectors[3], vectors[4]
     n_gaps, leader = 0, -1
     for row in order:
         # Only the wanted classes' anchors follow the metric in `table`. They start at `offset` in `tables`.
@@ -85,10 +90,9 @@ def _second_nearest(
                     gap = gaps[i]
                     for place in range(width):
                         products[place] = table[view, gap, place]
-                    for j in range(i):
-                        loading = factors[view, j, gap]
-                        for place in range(width):
-                            products[place] -= loading * factors[view, j, place]
+                    for j in range(i + _UNROLLED):
+                        loadings[j] = -factors[view, j, gap] if j < i else 0.0
+                    _add_rows(loadings, factors[view], i, width, products)
                     per_pivot = 1 / np.sqrt(products[gap])
                     for place in range(width):
                         factors[view, i, place] = scaled = products[place] * per_pivot
@@ -107,12 +111,7 @@ def _second_nearest(
                 filled[gaps[i]] = -total / factors[view, i, gaps[i]]
             for place in range(metric_end if view else width):
                 products[place] = 0.0
-            for column in range(0, n_columns, 2):  # Two at a time halves the writes. The spare one is 0.
-                one, other, following = filled[column], filled[column + 1], column + (column + 1 < n_columns)
-                for place in range(width):
-                    products[place] += (
-                        one * table[view, column, place] + other * table[view, following, place]
-                    )
+            _add_rows(filled, table[view], n_columns, width, products)
             for column in range(n_columns):
                 own_length += products[column] * filled[column]
         for place in range(metric_end, width):
@@ -127,3 +126,17 @@ def _second_nearest(
                 nearest = min(nearest, distances[place])
             # The nearest may be the row itself, or a stray from another class.
             squared[step, row] = max((nearest if second == np.inf else second) + own_length, 0.0)
+
+
+@vector_subroutine
+def _add_rows(multiples: FloatArray, rows: FloatArray, n_rows: int, width: int, total: FloatArray) -> None:
+    """Add multiples of the first rows to the total. The next few multiples must be zero."""
+    for row in range(0, n_rows, _UNROLLED):
+        a, b, c, d = multiples[row], multiples[row + 1], multiples[row + 2], multiples[row + 3]
+        for place in range(width):
+            total[place] += (
+                a * rows[row, place]
+                + b * rows[row + 1, place]
+                + c * rows[row + 2, place]
+                + d * rows[row + 3, place]
+            )

@@ -1,20 +1,24 @@
 """Distances and densities under a stack of means and covariances, for rows with any gaps."""
 
 from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg.lapack import dtrtri
 from scipy.special import gammaln
 
 from hullbayes._support.arrays import FloatArray, IntArray
 from hullbayes._support.compiled import kernel_input
 from hullbayes._support.lazy import cached_property
-from hullbayes.data.patterns import count_observed
 from hullbayes.errors import require
 from hullbayes.families.elliptical.kernels import BLOCK, condition_rows
 
 # For so few observed columns, factorising their covariance is quicker even where the gaps are fewer.
 _FEW_COLUMNS = 8
+# Up to here, whitening complete rows by loops is as quick as by BLAS, and saves inverting the covariances.
+_MOST_COLUMNS_UNINVERTED = 80
 _NO_OFFSETS = np.empty((0, 0))
 _NO_MOMENTS = np.empty(0), np.inf, np.empty((0, 0, 0))
 
@@ -41,6 +45,15 @@ class Distances:
         return log_density.T
 
 
+class _Arranged(NamedTuple):
+    """Rows, their first components, an order that brings like rows together, and their counts of values."""
+
+    values: FloatArray
+    first: IntArray
+    order: IntArray
+    n_observed: IntArray
+
+
 class Ellipsoids:
     """Means (..., d) and covariances (..., d, d), flattened to one list of components."""
 
@@ -48,7 +61,6 @@ class Ellipsoids:
         n_columns = means.shape[-1]
         self.means = kernel_input(means.reshape(-1, n_columns))
         self._covariances = kernel_input(covariances.reshape(-1, n_columns, n_columns))
-        self._bits = np.exp2(np.arange(n_columns) % 8, dtype=np.float32)
 
     @cached_property
     def _inverses(self) -> tuple[FloatArray, FloatArray]:
@@ -61,21 +73,21 @@ class Ellipsoids:
 
     def measure(self, values: FloatArray, first: IntArray | None = None, count: int = 1) -> Distances:
         """Distances to every component, or from each row to the `count` components from its `first`."""
-        count = len(self.means) if first is None else count
-        values, first, order = self._arranged(values, first)
-        n_observed, measures = count_observed(values), np.empty((2, count, len(values)))
-        is_long = n_observed > max(_FEW_COLUMNS, values.shape[1] // 2)
+        rows = self._arranged(values, first)
+        measures = np.empty((2, len(self.means) if first is None else count, len(values)))
+        is_long = rows.n_observed > max(_FEW_COLUMNS, values.shape[1] // 2)
         if is_long.any():
-            long_rows, order = order[is_long[order]], order[~is_long[order]]
-            self._condition(values, first, long_rows, True, measures)
-        if len(order):
-            self._condition(values, first, order, False, measures)
-        return Distances(measures[0], measures[1], n_observed)
+            is_long = is_long[rows.order]
+            self._condition(rows._replace(order=rows.order[is_long]), True, measures)
+            rows = rows._replace(order=rows.order[~is_long])
+        if len(rows.order):
+            self._condition(rows, False, measures)
+        return Distances(measures[0], measures[1], rows.n_observed)
 
     def conditional_means(self, values: FloatArray) -> FloatArray:
         """The rows' offsets from the first component's mean, with each gap at its expectation."""
         offsets = np.empty(values.shape)
-        self._condition(*self._arranged(values, None), True, np.empty((2, 1, len(values))), offsets)
+        self._condition(self._arranged(values, None), True, np.empty((2, 1, len(values))), offsets)
         return offsets
 
     def expected_sums(
@@ -85,49 +97,57 @@ class Ellipsoids:
 
         This is the E step of a Student t with `dof` degrees of freedom.
         """
-        size, measures = values.shape[1] + 1, np.empty((2, 1, len(values)))
-        moments = np.zeros((len(self.means), size, size))
+        rows, (n_rows, n_columns) = self._arranged(values, components), values.shape
+        on_gaps = n_columns > _MOST_COLUMNS_UNINVERTED or bool(rows.n_observed.sum() < values.size)
+        moments = np.zeros((len(self.means), n_columns + 1, n_columns + 1))
         e_step = kernel_input(weights), float(dof), moments
-        self._condition(*self._arranged(values, components), True, measures, _NO_OFFSETS, e_step)
+        self._condition(rows, on_gaps, np.empty((2, 1, n_rows)), _NO_OFFSETS, e_step)
         return moments[:, -1, -1], moments[:, -1, :-1], moments[:, :-1, :-1]
 
     def _condition(
         self,
-        values: FloatArray,
-        first: IntArray,
-        order: IntArray,
+        rows: _Arranged,
         on_gaps: bool,
         measures: FloatArray,
         offsets: FloatArray = _NO_OFFSETS,
         e_step: tuple[FloatArray, float, FloatArray] = _NO_MOMENTS,
     ) -> None:
-        n_columns, n_rows = values.shape[1], min(BLOCK, len(order))
-        runs, factor = np.empty((n_rows + 1, n_columns + 3), np.uint64), np.empty((n_columns, n_columns))
+        n_columns, n_rows = self.means.shape[1], min(BLOCK, len(rows.order))
         matrices, log_dets = self._inverses if on_gaps else (self._covariances, np.zeros(len(self.means)))
-        inputs = values, first, order.view(np.uint64), self.means, matrices, log_dets, on_gaps
-        condition_rows(
-            *inputs, measures, offsets, *e_step, runs, factor, np.empty((3 * n_columns + 3) * n_rows)
-        )
+        inputs = rows.values, rows.first, rows.order.view(np.uint64), self.means, matrices, log_dets, on_gaps
+        runs, factor = np.empty((n_rows + 1, n_columns + 3), np.uint64), np.empty((n_columns, n_columns))
+        work = np.empty((3 * n_columns + 3) * n_rows)
+        condition_rows(*inputs, measures, offsets, *e_step, runs, factor, work)
 
-    def _arranged(self, values: FloatArray, first: IntArray | None) -> tuple[FloatArray, IntArray, IntArray]:
-        """The rows, their first components, and an order that brings like rows together."""
-        require(values.shape[1] == self.means.shape[1], "The rows and the model differ in their columns.")
-        # A byte of the pattern, by a product because NumPy packs bits along a short last axis slowly.
-        patterns = ((values == values).astype(np.float32) @ self._bits).astype(np.int32).astype(np.uint8)
-        if first is None:
-            first, order = np.zeros(len(values), np.int64), patterns.argsort(kind="stable")
+    def _arranged(self, values: FloatArray, first: IntArray | None) -> _Arranged:
+        (n_rows, n_columns), observed = values.shape, values == values
+        require(n_columns == self.means.shape[1], "The rows and the model differ in their columns.")
+        keys = [] if first is None else [first.astype(np.min_scalar_type(len(self.means)))]
+        if observed.all():
+            n_observed = np.full(n_rows, n_columns)
         else:
-            order = np.lexsort([patterns, first.astype(np.min_scalar_type(len(self.means)))])
-        return kernel_input(values), kernel_input(first, np.int64), order
+            # A byte of the pattern and its count, by a product because NumPy reduces a short last axis slowly.
+            patterns, n_observed = (_bits_and_ones(n_columns) @ observed.astype(np.float32).T).astype(
+                np.int64
+            )
+            keys.insert(0, patterns.astype(np.uint8))
+        first = np.zeros(n_rows, np.int64) if first is None else kernel_input(first, np.int64)
+        order = np.lexsort(keys) if keys else np.arange(n_rows)
+        return _Arranged(kernel_input(values), first, order, n_observed)
+
+
+@cache
+def _bits_and_ones(n_columns: int) -> NDArray[np.float32]:
+    return np.array([2 ** (np.arange(n_columns) % 8), np.ones(n_columns)], np.float32)
 
 
 def whiten(covariances: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
     """The Cholesky factors of (..., d, d) covariances, the factors' inverses, and the log-determinants."""
     factors = np.asarray(np.linalg.cholesky(covariances), np.float64)
-    inverses = np.empty_like(factors)
+    inverses = factors.copy()
     # A triangular inverse does not pivot, so unlike a general one it is indifferent to units.
-    for index in np.ndindex(factors.shape[:-2]) if factors.size else ():
-        inverses[index] = dtrtri(factors[index], lower=True)[0]
+    for inverse in inverses.reshape(-1, *factors.shape[-2:]) if factors.size else ():
+        dtrtri(inverse.T, overwrite_c=True)  # Transposed, it lies as LAPACK needs to work in place.
     return factors, inverses, 2 * np.log(np.einsum("...ii->...i", factors)).sum(axis=-1)
 
 

@@ -96,13 +96,14 @@ def next_moments(
     totals, sums, scatters = (sum(part[1:], part[0]) for part in zip(*parts, strict=True))
     counts = np.bincount(components, shares, minlength=len(totals)).astype(np.float64)
     totals = np.maximum(totals, 1e-300)
-    steps = sums / totals[:, None]
     # Dividing by the total t weight, not the count, has the same fixed point and gets there sooner.
-    scatters = (scatters - sums[:, :, None] * steps[:, None]) * (counts / totals)[:, None, None]
+    scaled = sums / np.sqrt(totals)[:, None]
+    scatters = scatters - scaled[:, :, None] * scaled[:, None]
+    scatters *= (counts / totals)[:, None, None]
     return Moments(
         counts.reshape(moments.counts.shape),
-        moments.means + steps.reshape(moments.means.shape),
-        ((scatters + scatters.mT) / 2).reshape(moments.scatters.shape),
+        moments.means + (sums / totals[:, None]).reshape(moments.means.shape),
+        scatters.reshape(moments.scatters.shape),
         moments.variances,
     )
 

@@ -40,9 +40,10 @@ def condition_rows(
     Or, `on_gaps`, they are precisions, `log_dets` are the covariances', and the block on the gaps gives what
     the distance loses when the gaps move from the mean to their expectations.
 
-    That form also writes two outputs unless they are empty. `offsets` (n, d) receives the rows' expected
-    offsets from the mean. `moments` (components, d + 1, d + 1) gains the expected products of those offsets
-    and a final 1, for rows with these `weights` under a Student t with `dof` degrees of freedom.
+    Two more outputs are written unless they are empty, and need the second form if there are gaps. `offsets`
+    (n, d) receives the rows' expected offsets from the mean. `moments` (components, d + 1, d + 1) gains the
+    expected products of those offsets and a final 1, for rows with these `weights` under a Student t with
+    `dof` degrees of freedom.
 
     `runs` (BLOCK + 1, d + 3), `factor` (d, d) and `work` ((3 d + 3) BLOCK,) are working space.
     """
@@ -50,8 +51,8 @@ def condition_rows(
     while len(order):
         n_rows, n_runs = _find_runs(values, first_component, order[:BLOCK], on_gaps, runs)
         block = work[: (3 * n_columns + 3) * n_rows].reshape((3 * n_columns + 3, n_rows))
-        residuals, gradients = block[n_columns : 2 * n_columns], block[2 * n_columns : -3]
-        lengths, shares, white = block[-3], block[-2], gradients if on_gaps else residuals
+        residuals, white = block[n_columns : 2 * n_columns], block[2 * n_columns : -3]
+        lengths, shares = block[-3], block[-2]
         for row in range(n_rows):
             for column in range(n_columns):
                 block[column, row] = values[order[row], column]
@@ -64,12 +65,12 @@ def condition_rows(
                 mean = means[component, column]
                 for row in range(n_rows):
                     value = block[column, row]
-                    residuals[column, row] = value - mean if value == value else 0.0
+                    residuals[column, row] = white[column, row] = value - mean if value == value else 0.0
             if on_gaps:  # The lengths start negative, and rise by what the gaps' moves save.
-                multiply_into(matrix, residuals, gradients)
+                multiply_into(matrix, residuals, white)
                 for column in range(n_columns):
                     for row in range(n_rows):
-                        lengths[row] -= residuals[column, row] * gradients[column, row]
+                        lengths[row] -= residuals[column, row] * white[column, row]
 
             for run in range(n_runs):
                 rows, chosen = range(runs[run, 0], runs[run + 1, 0]), runs[run, 2:][: runs[run, 1]]
@@ -82,11 +83,12 @@ def condition_rows(
                     measures[0, step, place] = length if length < _FAR else _FAR
                     measures[1, step, place], lengths[member] = log_det, 0.0
                 if sums_moments:
+                    n_observed = n_columns - len(chosen) * on_gaps
                     for member in rows:
                         weight, length = weights[order[member]], measures[0, step, order[member]]
-                        shares[member] = weight * (1 + (n_columns - len(chosen)) / dof) / (1 + length / dof)
+                        shares[member] = weight * (1 + n_observed / dof) / (1 + length / dof)
                         run_weight, total = run_weight + weight, total + shares[member]
-                if sums_moments | (len(offsets) > 0):
+                if on_gaps & (sums_moments | (len(offsets) > 0)):
                     _fill_gaps(factor, chosen, rows, white, residuals, run_weight, sums)
             for column in range(offsets.shape[1]):
                 for row in range(n_rows):

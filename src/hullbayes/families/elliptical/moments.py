@@ -39,17 +39,19 @@ class Moments:
         correlations are then multiplied by 1 - `shrinkage`.
         """
         dof = np.maximum(self.counts - unbiased, 0)[..., None, None]
-        prior = np.diag(self.variances)
         total_dof = dof.sum(axis=-3, keepdims=True)
         ridges = np.where(total_dof > 0, ridge, 1.0)
-        pooled = (self.scatters.sum(axis=-3, keepdims=True) + ridges * prior) / (total_dof + ridges)
-        borrowed = np.clip(pooling, 1e-100, 1e100)[..., None, None]
-        covariances = (self.scatters * (dof > 0) + borrowed * pooled) / (dof + borrowed)
+        pooled = self.scatters.sum(axis=-3, keepdims=True) + ridges * np.diag(self.variances)
+        borrowed = np.minimum(np.maximum(pooling, 1e-100), 1e100)[..., None, None]
+        covariances = self.scatters * (dof > 0)
+        covariances += borrowed * (pooled / (total_dof + ridges))
+        covariances /= dof + borrowed
         if shrinkage:
-            covariances *= 1 - shrinkage * (1 - np.eye(len(prior)))
+            covariances *= 1 - shrinkage * (1 - np.eye(len(self.variances)))
         # Sound textbook estimates stay exact. The floor is the same in every class, so it cancels.
         if ridge or np.linalg.eigvalsh(self._standardised(covariances)).min() < _SINGULAR:
-            covariances += _SINGULAR * (prior + np.eye(len(prior)) * covariances.mean(axis=-3, keepdims=True))
+            diagonals = np.einsum("...ii->...i", covariances)
+            diagonals += _SINGULAR * (self.variances + diagonals.sum(axis=-2, keepdims=True) / dof.shape[-3])
         return covariances
 
     def best_ridge(self) -> float:

@@ -126,11 +126,9 @@ class Ellipsoids:
         if observed.all():
             n_observed = np.full(n_rows, n_columns)
         else:
-            # A byte of the pattern and its count, by a product because NumPy reduces a short last axis slowly.
-            patterns, n_observed = (_bits_and_ones(n_columns) @ observed.astype(np.float32).T).astype(
-                np.int64
-            )
-            keys.insert(0, patterns.astype(np.uint8))
+            # A byte of the pattern and its count, by a product: NumPy reduces a short last axis slowly.
+            sums = (_bits_and_ones(n_columns) @ observed.astype(np.float32).T).astype(np.int64)
+            keys, n_observed = [sums[0].astype(np.uint8), *keys], sums[1]
         first = np.zeros(n_rows, np.int64) if first is None else kernel_input(first, np.int64)
         order = np.lexsort(keys) if keys else np.arange(n_rows)
         return _Arranged(kernel_input(values), first, order, n_observed)

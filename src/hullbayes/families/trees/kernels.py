@@ -5,6 +5,8 @@ the next node. A value goes to the second child if it exceeds the threshold or, 
 column, equals it.
 """
 
+from typing import Any
+
 import numpy as np
 
 from hullbayes._support.arrays import BoolArray, FloatArray, IntArray, Positions
@@ -30,34 +32,18 @@ def grow_tree(
     draws: FloatArray,
     n_tries: int,
     least_rows: int,
-    columns: IntArray,
-    children: IntArray,
-    thresholds: FloatArray,
-    second_shares: FloatArray,
-    probabilities: FloatArray,
+    *nodes: Any,
 ) -> int:
-    """Fill the last five arrays with a tree on `rows`, and return its number of nodes.
+    """Fill the five arrays of `nodes` that `_grow` names with a tree on `rows`, and return its size.
 
     Each split is the best of `n_tries` random ones, by Gini gain on the rows that observe its column.
-    `probabilities[0]` comes in as the class shares; each node's are smoothed towards its parent's.
+    The root's probabilities come in as the class shares; each node's are smoothed towards its parent's.
     """
+    capacity, n_classes = nodes[-1].shape
+    table = by_column, is_categorical, labels.view(np.uint64), rows.view(np.uint64)
+    spans, tallies = np.empty((capacity, 3), np.int64), np.zeros((2 * n_tries + 2, n_classes), np.int64)
     # A few hundred rows are enough to choose a split.
-    settings = n_tries, least_rows, max(400, 8 * least_rows)
-    nodes = columns, children, thresholds, second_shares, probabilities
-    work = (
-        np.empty((len(columns), 3), np.int64),
-        np.zeros((2 * n_tries + 2, probabilities.shape[1]), np.int64),
-    )
-    return _grow(
-        by_column,
-        is_categorical,
-        labels.view(np.uint64),
-        rows.view(np.uint64),
-        draws,
-        *settings,
-        *nodes,
-        *work,
-    )
+    return _grow(*table, draws, n_tries, least_rows, max(400, 8 * least_rows), spans, tallies, *nodes)
 
 
 @kernel
@@ -70,13 +56,13 @@ def _grow(
     n_tries: int,
     least_rows: int,
     enough_rows: int,
+    spans: IntArray,
+    tallies: IntArray,
     columns: IntArray,
     children: IntArray,
     thresholds: FloatArray,
     second_shares: FloatArray,
     probabilities: FloatArray,
-    spans: IntArray,
-    tallies: IntArray,
 ) -> int:
     """A node's span is its parent, and where its rows start and stop. Each attempt keeps its tally."""
     tally, present = tallies[-1], tallies[-2]
@@ -94,20 +80,21 @@ def _grow(
             tally[label], present[n_present] = 0, label
             n_present, squares = n_present + (count > 0), squares + count * count
 
-        best, best_column, best_gain, best_threshold, share = 0, -1, _LEAST_GAIN, 0.0, 0.0
-        sample, perfect_gain = own_rows[:: size // enough_rows + (size < enough_rows)], size - squares / size
+        best, best_column, best_gain, best_threshold, share = 0, np.int64(-1), _LEAST_GAIN, 0.0, 0.0
+        sample = own_rows[:: size // enough_rows + (size < enough_rows)]
+        perfect_gain = size - squares / size
         for attempt in range(2 * n_tries * (size >= 2 * least_rows) * (n_present > 1)):
             if (attempt >= n_tries) & (best_column >= 0):
                 break
             next_draw = next_draw + 4 if next_draw + 8 < len(draws) else (next_draw + 1) & 3
-            if best_gain + _LEAST_GAIN > perfect_gain:
+            if best_gain + _LEAST_GAIN > perfect_gain:  # Nothing can do better.
                 continue
             column = np.int64(draws[next_draw] * len(by_column))
             cells, categorical = by_column[column], is_categorical[column]
             # A point between two rows follows the data's ranks, so a wild value wastes few splits.
             threshold = cells[own_rows[np.uint64(draws[next_draw + 1] * size)]]
             other = cells[own_rows[np.uint64(draws[next_draw + 2] * size)]]
-            if (other == other) > categorical:
+            if (other == other) & (not categorical):
                 threshold += (other - threshold) * draws[next_draw + 3]
             if threshold != threshold:
                 continue
@@ -129,12 +116,8 @@ def _grow(
                 best, best_column, best_gain, best_threshold = attempt, column, gain, threshold
                 share = n_second / n_seen
 
-        columns[node], children[node], thresholds[node], second_shares[node] = (
-            best_column,
-            0,
-            best_threshold,
-            0.0,
-        )
+        columns[node], thresholds[node] = best_column, best_threshold
+        children[node], second_shares[node] = 0, 0.0
         if best_column >= 0:
             n_first = 0
             for place in range(size):
@@ -170,9 +153,20 @@ def draw_gap_sides(second_shares: FloatArray, n_paths: int) -> IntArray:
 
 
 def add_leaf_probabilities(
+    by_column: FloatArray, is_categorical: BoolArray, n_paths: IntArray, *forest: Any
+) -> None:
+    """Call `_walk` with its working space. `forest` holds its arguments from `roots` on."""
+    work = np.empty((2, n_paths.sum()), np.int64), np.empty((len(forest[2]) + 1, 4), np.int64)
+    _walk(by_column, is_categorical, n_paths, *work, *forest)
+
+
+@kernel
+def _walk(
     by_column: FloatArray,
     is_categorical: BoolArray,
     n_paths: IntArray,
+    walkers: IntArray,
+    waiting: IntArray,
     roots: IntArray,
     voters: BoolArray,
     columns: IntArray,
@@ -185,32 +179,9 @@ def add_leaf_probabilities(
     """Add to each row's `totals` the class probabilities at the ends of its `n_paths` through each tree.
 
     `voters` (trees, n) says which trees count for which rows. All the walkers go down a tree together and
-    are dealt out at each node, so a node is read once and the inner loop has no branches.
-    """
-    nodes = columns, children, thresholds, gap_sides, probabilities
-    work = np.empty((2, n_paths.sum()), np.int64), np.empty((len(columns) + 1, 4), np.int64)
-    _walk(by_column, is_categorical, n_paths, roots, voters, *nodes, totals, *work)
-
-
-@kernel
-def _walk(
-    by_column: FloatArray,
-    is_categorical: BoolArray,
-    n_paths: IntArray,
-    roots: IntArray,
-    voters: BoolArray,
-    columns: IntArray,
-    children: IntArray,
-    thresholds: FloatArray,
-    gap_sides: IntArray,
-    probabilities: FloatArray,
-    totals: FloatArray,
-    walkers: IntArray,
-    waiting: IntArray,
-) -> None:
-    """A walker is its row, then its path's number. Each node deals from one list of them into the other.
-
-    A waiting node has its number, where its walkers start and stop, and the list that holds them.
+    are dealt out at each node, so a node is read once and the inner loop has no branches. A walker is its
+    row, then its path's number. Each node deals from one list of `walkers` into the other, and a `waiting`
+    node has its number, where its walkers start and stop, and the list that holds them.
     """
     for tree in range(len(roots)):
         n_walkers = 0

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from math import isclose
 from typing import Any
 
 import numpy as np
@@ -103,7 +104,7 @@ def likely_positive(classes: Sequence[Any], shares: Sequence[float] | FloatArray
     first, second = (bool(_POSITIVE_NAME.match(name)) - bool(_NEGATIVE_NAME.match(name)) for name in names)
     if first != second:
         return int(first < second)
-    return None if np.isclose(*shares, rtol=1e-9, atol=0) else int(np.argmin(shares))
+    return None if isclose(shares[0], shares[1]) else int(np.argmin(shares))
 
 
 def posteriors(log_densities: FloatArray, priors: FloatArray) -> FloatArray:

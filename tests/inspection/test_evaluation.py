@@ -118,6 +118,11 @@ def test_the_command(capsys):
     assert found["costs"][0][2] == 5
 
 
+def test_boosting_needs_no_second_subject_to_stop_by():
+    found = evaluate(*two_classes(40), GaussianClassifier(), groups=np.arange(40) // 20, folds=2)
+    assert found.scores[-1].name == "boosting"
+
+
 def test_a_peer_that_cannot_fit_is_left_out_aloud():
     y = np.arange(80) % 2
     found = evaluate(np.column_stack([np.ones(80), y]), y, folds=2)

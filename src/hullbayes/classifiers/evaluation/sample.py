@@ -59,7 +59,7 @@ class Sample:
         if self.subjects is None:
             return terms
         subjects = self.subjects[rows]
-        return np.bincount(subjects, terms)[np.bincount(subjects) > 0]
+        return np.bincount(subjects, terms).astype(np.float64)[np.bincount(subjects) > 0]
 
     def mean(self, losses: FloatArray, rows: Any = _EVERY_ROW) -> Estimate:
         """The mean loss of these rows, given every row's."""

@@ -82,3 +82,21 @@ def test_limits_are_encoded_in_a_frame():
     assert_array_equal(rows.values[:, 0], [1.5, nan, nan, nan, nan, 2, nan, 3])
     assert_array_equal(rows.censoring.sides[:, 0], [0, -1, 1, -1, 0, 0, -1, 0])
     assert_array_equal(rows.censoring.limits[:, 0], [nan, 0.05, 200, nan, nan, nan, 0.1, nan])
+
+
+@pytest.mark.parametrize("library", [pd.DataFrame, pl.from_pandas, pa.Table.from_pandas])
+@pytest.mark.parametrize("repeats", [1, 7000])
+def test_numbers_of_several_types_beside_text_keep_their_values_and_places(library, repeats):
+    table = pd.DataFrame(
+        {
+            "count": pd.array([2**40 + 1, None, 3] * repeats, "Int64"),
+            "site": ["b", "a", None] * repeats,
+            "single": np.tile(np.float32([0.5, np.nan, 2.25]), repeats),
+            "zinc": ["<1", "2", "3"] * repeats,
+            "small": np.tile(np.int8([1, 2, 3]), repeats),
+        }
+    )
+    expected = [[2**40 + 1, 1, 0.5, np.nan, 1], [np.nan, 0, np.nan, 2, 2], [3, np.nan, 2.25, 3, 3]] * repeats
+    dataset = Dataset.of(library(table), [0, 1, 1] * repeats)
+    assert_array_equal(dataset.values, expected)
+    assert_array_equal(encode(dataset.schema, library(table)).values, expected)

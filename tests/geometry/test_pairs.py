@@ -56,6 +56,16 @@ def test_estimates_match_the_share_of_draws():
     assert common.volume == pytest.approx(b.contains(a.sample(30_000)).mean() * a.volume, rel=0.06)
 
 
+@pytest.mark.parametrize("cut", [0.05, 0.3])
+def test_a_sharp_hull_cut_by_a_face_has_the_share_of_its_tip(cut):
+    """The part of a simplex beyond a plane parallel to its base is a smaller simplex."""
+    tip = np.vstack([np.zeros(9), np.eye(9)]) * np.logspace(0, -4, 9)
+    around = 20 * np.vstack([np.zeros(9), np.eye(9)]) - 1
+    around[:, 0] += 1 + cut
+    shared, truth = overlap(Hull(tip), Hull(around)), Hull(tip).volume * (1 - cut) ** 9
+    assert abs(shared.volume - truth) < 3.5 * shared.se < 0.07 * truth
+
+
 def test_a_sliver_of_overlap_is_estimated_only_as_well_as_asked():
     a, b = Hull(cube(7)), Hull(cube(7) + 0.6)
     rough = overlap(a, b, se=0.004)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hullbayes._support.arrays import FloatArray
-from hullbayes._support.compiled import vector_kernel
+from hullbayes._support.compiled import vector_kernel, vector_subroutine
 
 ScanArray = NDArray[np.floating]  # Single precision where that is enough, since it is twice as fast.
 
@@ -83,7 +83,7 @@ class BilliardTable:
         return log_weights, n_pivots
 
 
-@vector_kernel
+@vector_subroutine
 def _inner(left: FloatArray, right: FloatArray) -> float:
     total = 0.0
     for axis in range(left.shape[0]):
@@ -91,7 +91,7 @@ def _inner(left: FloatArray, right: FloatArray) -> float:
     return total
 
 
-@vector_kernel
+@vector_subroutine
 def _apply(matrix: FloatArray, vector: FloatArray, image: FloatArray) -> None:
     for row in range(matrix.shape[0]):
         total = 0.0
@@ -100,7 +100,7 @@ def _apply(matrix: FloatArray, vector: FloatArray, image: FloatArray) -> None:
         image[row] = total
 
 
-@vector_kernel
+@vector_subroutine
 def _subtract_products(
     columns: ScanArray, vector: FloatArray, padded: ScanArray, start: float, out: ScanArray
 ) -> None:
@@ -118,7 +118,7 @@ def _subtract_products(
             )
 
 
-@vector_kernel
+@vector_subroutine
 def _time_to_cushion(height: float, climb: float, roundness: float, length: float, outward: float) -> float:
     """When `height + climb * t + roundness * |x + t v|` reaches 1, given `|x|` and `x . v` for a unit v."""
     room = max(1 - height, roundness * length + 1e-14)
@@ -131,7 +131,7 @@ def _time_to_cushion(height: float, climb: float, roundness: float, length: floa
     return (root - linear) / square if square > 0.0 else np.inf
 
 
-@vector_kernel
+@vector_subroutine
 def _pivot(
     leaving: np.int64,
     rounding: float,

@@ -5,6 +5,7 @@ from math import lgamma, log
 import numpy as np
 
 from hullbayes._support.arrays import BoolArray, FloatArray, IntArray
+from hullbayes._support.compiled import map_chunks
 from hullbayes._support.lazy import cached_property
 from hullbayes._support.seeds import private_rng
 from hullbayes.geometry import polygon
@@ -146,12 +147,34 @@ class Body:
             inside = polygon.within(self._few_edges, queries, tolerance)
         elif (mesh := self.query_mesh) and len(queries) * len(mesh.normals) <= _FEW_PRODUCTS:
             with np.errstate(over="ignore", invalid="ignore"):
-                inside = (mesh.normals @ frame.local(queries).T <= 1 + tolerance).all(axis=0)
+                inside = (mesh.normals @ frame.local(queries).T).max(axis=0) <= 1 + tolerance
         elif self._climber:
             inside = self._climber.climb(queries, 1 + tolerance)[0] <= 1 + tolerance
         else:
             inside, faces = self.local_cloud.contains(frame.local(queries), tolerance)
         return inside & frame.on_span(queries) if frame.is_flat else inside, faces
+
+    def lies_within(self, queries: FloatArray, distance: float) -> BoolArray:
+        """Whether each query is no further away than this, which is quicker to tell than how far it is."""
+        cloud, offsets = self._data_cloud, queries - self.frame.origin
+        found = map_chunks(
+            lambda rows: cloud.contains(offsets[rows], distance)[0], len(offsets), cloud.chunk_rows
+        )
+        return np.concatenate(found)
+
+    def draw_exactly(self, n: int, generator: np.random.Generator) -> FloatArray | None:
+        """Uniform points, if the body is a simplex or has a mesh."""
+        if self.is_simplex or n == 0:
+            weights = generator.dirichlet(np.ones(len(self.points)), n)
+            return self.points[0] + weights @ (self.points - self.points[0])
+        if not (mesh := self.mesh):
+            return None
+        corners = mesh.corners[generator.choice(len(mesh.cones), n, p=mesh.cones / mesh.cones.sum())]
+        weights = generator.dirichlet(np.ones(self.rank + 1), n)
+        local = np.zeros((n, self.rank))
+        for slot in range(self.rank):
+            local += weights[:, slot, None] * self.local[corners[:, slot]]
+        return self.frame.data(local)
 
     def project(self, queries: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Distances and nearest points. Whatever the hull contains is its own nearest point."""

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hullbayes._support.arrays import BoolArray, FloatArray
-from hullbayes._support.compiled import kernel
+from hullbayes._support.compiled import kernel, subroutine
 from hullbayes.geometry.frame import Frame
 from hullbayes.geometry.mesh import Mesh
 
@@ -102,11 +102,8 @@ def _climb(
                 squared_length += value * value
                 largest = max(largest, abs(value))
             if not 0.0 < squared_length < np.inf:
-                gauges[first + row], facets[first + row], cells[row] = (
-                    0.0 if squared_length == 0 else np.inf,
-                    0,
-                    0,
-                )
+                gauges[first + row] = 0.0 if squared_length == 0 else np.inf
+                facets[first + row] = cells[row] = 0
                 continue
             main_axis = 0
             for axis in range(rank):
@@ -148,7 +145,7 @@ def _climb(
                 starts[cells[row]] = facets[first + row]
 
 
-@kernel
+@subroutine
 def _cross_plateau(
     normals: FloatArray,
     neighbours: Unsigned,

@@ -163,17 +163,8 @@ class Hull:
         """Uniform draws from the hull, (n, d): exact where the volume is, and otherwise by Markov chains."""
         require_count(n)
         body, generator = self._body, np.random.default_rng(random_state)
-        if body.is_simplex or n == 0:
-            weights = generator.dirichlet(np.ones(len(body.points)), n)
-            return body.points[0] + weights @ (body.points - body.points[0])
-        if mesh := body.mesh:
-            corners = mesh.corners[generator.choice(len(mesh.cones), n, p=mesh.cones / mesh.cones.sum())]
-            weights = generator.dirichlet(np.ones(self.rank + 1), n)
-            local = np.zeros((n, self.rank))
-            for slot in range(self.rank):
-                local += weights[:, slot, None] * body.local[corners[:, slot]]
-            return body.frame.data(local)
-        return volume.draw(star_of_body(body, generator), n, generator)
+        draws = body.draw_exactly(n, generator)
+        return volume.draw(star_of_body(body, generator), n, generator) if draws is None else draws
 
     def shadow(self, columns: ArrayLike) -> "Hull":
         """The hull of some of the columns, given as positions or as a mask. It inherits the centre."""

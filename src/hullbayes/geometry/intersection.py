@@ -1,9 +1,11 @@
 """The volume that two bodies with one span have in common."""
 
+from math import ceil, log
+
 import numpy as np
 
 from hullbayes._support.arrays import FloatArray
-from hullbayes._support.compiled import kernel_input
+from hullbayes._support.compiled import kernel_input, map_chunks
 from hullbayes._support.seeds import private_rng
 from hullbayes.geometry import volume
 from hullbayes.geometry.ball import random_directions
@@ -18,6 +20,7 @@ _MOST_PLANES_IN_RANK_5 = 800
 _LEAST_SE = 0.015
 _WELL_INSIDE = 0.9  # A gauge.
 _ROUGH_RAYS = 32
+_PILOT_DRAWS, _MOST_DRAWS = 1000, 200_000
 
 
 def log_common_volume(a: Body, b: Body, enough: float) -> tuple[float, float]:
@@ -30,9 +33,40 @@ def log_common_volume(a: Body, b: Body, enough: float) -> tuple[float, float]:
         return -np.inf, 0.0
     if a.rank <= MESHED_RANK and (exact := _exact(a, b, centre)) is not None:
         return exact, 0.0
-    star, generator = _common_star(a, b, centre), private_rng(0)
-    target_se = max(volume.usual_se(a.rank), _LEAST_SE)
-    return volume.estimate_log_volume(star.rounded(generator), target_se, generator, enough)
+    generator, target_se = private_rng(0), max(volume.usual_se(a.rank), _LEAST_SE)
+    smaller, larger = sorted([a, b], key=lambda body: body.frame.log_unit_volume())
+    if counted := _by_counting(smaller, larger, target_se, enough, generator):
+        return counted
+    return volume.estimate_log_volume(
+        _common_star(a, b, centre).rounded(generator), target_se, generator, enough
+    )
+
+
+def _by_counting(
+    smaller: Body, larger: Body, target_se: float, enough: float, generator: np.random.Generator
+) -> tuple[float, float] | None:
+    """From the share of one body's exact draws that the other holds, which no sharp corner can mislead.
+
+    None if there are no such draws, or too few of them hit.
+    """
+    log_whole, cloud = smaller.exact_log_volume(), larger.local_cloud
+    if log_whole is None:
+        return None
+
+    def count_hits(n_draws: int) -> int:
+        draws = larger.frame.local(kernel_input(smaller.draw_exactly(n_draws, generator)))
+        hits = map_chunks(lambda rows: cloud.contains(draws[rows], BOUNDARY)[0], n_draws, cloud.chunk_rows)
+        return int(np.concatenate(hits).sum())
+
+    if not (share := count_hits(_PILOT_DRAWS) / _PILOT_DRAWS):
+        return None
+    target_se = volume.eased_se(target_se, enough, log_whole + log(share))
+    n_draws = _PILOT_DRAWS + ceil((1 - share) / (share * target_se**2))
+    if n_draws > min(_MOST_DRAWS, volume.MOST_SECONDS / cloud.seconds_per_query):
+        return None
+    n_hits = max(count_hits(n_draws), 1)
+    # One miss is added, so that a share near 1 does not pass for exact.
+    return log_whole + log(n_hits / n_draws), ((n_draws - n_hits + 1) / (n_draws * n_hits)) ** 0.5
 
 
 def rough_common_volume(a: Body, b: Body) -> float | None:

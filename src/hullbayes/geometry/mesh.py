@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hullbayes._support.arrays import BoolArray, FloatArray, IntArray
-from hullbayes._support.compiled import kernel
+from hullbayes._support.compiled import kernel, subroutine
 from hullbayes.geometry.frame import NEGLIGIBLE
 
 Indices = NDArray[np.int32]
@@ -164,7 +164,7 @@ def _choose_simplex(residuals: FloatArray, simplex: Indices) -> None:
             residuals[furthest, axis] = 0.0
 
 
-@kernel
+@subroutine
 def _height(normals: FloatArray, facet: int, points: FloatArray, point: int) -> float:
     plane, spot, height = np.uint32(facet), np.uint32(point), -1.0
     for axis in range(_UNROLLED):
@@ -174,7 +174,7 @@ def _height(normals: FloatArray, facet: int, points: FloatArray, point: int) -> 
     return height
 
 
-@kernel
+@subroutine
 def _scrambled(index: int) -> int:
     """Bits that look random, so that their sum over a ridge's corners names the ridge."""
     bits = (index + 1) * 0x2545F4914F6CDD1D
@@ -182,7 +182,7 @@ def _scrambled(index: int) -> int:
     return bits ^ (bits >> 32)
 
 
-@kernel
+@subroutine
 def _stitch(
     fresh: Indices, n_fresh: np.int64, apex: np.int64, corners: Indices, neighbours: Indices, ridges: IntArray
 ) -> bool:
@@ -234,13 +234,8 @@ def _grow(
 
     Each facet keeps a linked list (`first_point`, `next_point`) of points that lie above it.
     """
-    first_point, highest_point, last_apex, highest, apex_height = (
-        books[0],
-        books[1],
-        books[2],
-        heights[0],
-        heights[1],
-    )
+    first_point, highest_point, last_apex = books[0], books[1], books[2]
+    highest, apex_height = heights[0], heights[1]
     visible, first_heir, fresh, free = books[3], books[4], books[5], books[6]
     capacity, dimension = corners.shape
     n_slots, n_free, n_outside, cursor = counts[0], counts[1], counts[2], counts[3]
@@ -321,7 +316,7 @@ def _grow(
             return _OUT_OF_ROOM
 
 
-@kernel
+@subroutine
 def _determinant(matrix: FloatArray) -> float:
     """By elimination with partial pivoting, which overwrites the matrix."""
     size = matrix.shape[0]

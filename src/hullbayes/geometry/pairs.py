@@ -9,12 +9,12 @@ import numpy as np
 from hullbayes._support.arrays import FloatArray
 from hullbayes.errors import require
 from hullbayes.geometry import polygon
-from hullbayes.geometry.body import MESHED_RANK
+from hullbayes.geometry.body import Body
 from hullbayes.geometry.hull import Hull, require_alike
 from hullbayes.geometry.intersection import log_common_volume
 
-_MANY_VERTICES, _COARSE_VERTICES = 3000, 500
-_FEW_TRIED, _FRANK_WOLFE_STEPS = 8, 3
+_COARSE_VERTICES = 500
+_BATCH_ENDS = 4 * 8 ** np.arange(8)
 
 
 class Overlap(NamedTuple):
@@ -120,33 +120,20 @@ def hausdorff(a: Hull, b: Hull) -> float:
     5.0
     """
     require_alike([a, b])
-    return max(_greatest_distance(a, b.vertices), _greatest_distance(b, a.vertices))
+    return _greatest_distance(a.vertices, b, _greatest_distance(b.vertices, a, 0.0))
 
 
-def _greatest_distance(hull: Hull, points: FloatArray) -> float:
-    """No point is further from the hull than from a part of it, which rules most of them out."""
-    vertices, n_tried = hull.vertices, _FEW_TRIED
-    if len(vertices) >= _MANY_VERTICES:
-        bounds, n_tried = (
-            Hull(vertices[:: len(vertices) // _COARSE_VERTICES]).distance(points),
-            _COARSE_VERTICES,
-        )
-    elif hull.rank > MESHED_RANK and _FEW_TRIED**2 < len(points) < _MANY_VERTICES:
-        bounds = _distances_from_above(vertices - hull.centre, points - hull.centre)
-    else:
-        return float(hull.distance(points).max())
-    greatest = hull.distance(points[np.argsort(bounds)[-n_tried:]]).max()
-    return float(hull.distance(points[bounds > greatest]).max(initial=greatest))
-
-
-def _distances_from_above(vertices: FloatArray, points: FloatArray) -> FloatArray:
-    """A few steps of Frank and Wolfe's method from the origin, for all points at once."""
-    residuals = points.copy()
-    for _ in range(_FRANK_WOLFE_STEPS):
-        steps = vertices[(residuals @ vertices.T).argmax(axis=1)] - (points - residuals)
-        lengths = np.einsum("ij,ij->i", residuals, steps) / (steps**2).sum(axis=1).clip(np.finfo(float).tiny)
-        residuals -= lengths.clip(0, 1)[:, None] * steps
-    return np.linalg.norm(residuals, axis=1)
+def _greatest_distance(points: FloatArray, hull: Hull, greatest: float) -> float:
+    """From the hull, or else the `greatest` so far. Most points are soon seen to be nearer than that."""
+    stride = len(hull.vertices) // _COARSE_VERTICES
+    # No point is further from the hull than from a part of it.
+    parts = [Body(hull.vertices[::stride].copy()), hull._body] if stride > 4 else [hull._body]
+    outermost_first = np.argsort(-np.hypot.reduce(np.abs(points - hull.centre), axis=1))
+    for batch in np.split(points[outermost_first], _BATCH_ENDS[len(points) > _BATCH_ENDS]):
+        for part in parts if greatest and hull.rank > 2 else ():
+            batch = batch[~part.lies_within(batch, greatest)]
+        greatest = float(hull.distance(batch).max(initial=greatest))
+    return greatest
 
 
 def pairwise_hausdorff(hulls: Iterable[Hull]) -> FloatArray:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hullbayes._support.arrays import FloatArray, IntArray
-from hullbayes._support.compiled import vector_kernel
+from hullbayes._support.compiled import vector_kernel, vector_subroutine
 
 Index = Any  # Any integer. Casts to int64 keep Numba from compiling a helper once for each width.
 SingleArray = NDArray[np.float32]
@@ -32,7 +32,7 @@ _OF_WIDTH, _OF_RADIUS, _OF_OFFSET = 1e-3, 1e-6, 1e-10
 _TIE = 1e-6
 
 
-@vector_kernel
+@vector_subroutine
 def _dot(left: FloatArray, left_row: Index, right: FloatArray, right_row: Index) -> float:
     total = 0.0
     for axis in range(left.shape[1]):
@@ -40,7 +40,7 @@ def _dot(left: FloatArray, left_row: Index, right: FloatArray, right_row: Index)
     return total
 
 
-@vector_kernel
+@vector_subroutine
 def _add_multiple(
     target: FloatArray, target_row: Index, factor: float, source: FloatArray, source_row: Index
 ) -> None:
@@ -48,7 +48,7 @@ def _add_multiple(
         target[np.uint64(target_row), axis] += factor * source[np.uint64(source_row), axis]
 
 
-@vector_kernel
+@vector_subroutine
 def _scan(
     columns: SingleArray, unit: SingleArray, scores: SingleArray, score_bits: NDArray[np.int32]
 ) -> Index:
@@ -72,7 +72,7 @@ def _scan(
     return best
 
 
-@vector_kernel
+@vector_subroutine
 def _furthest(
     scanner: Scanner, directions: FloatArray, row: Index, level: float, listed_level: float, last_bound: float
 ) -> tuple[Index, float]:
@@ -119,7 +119,7 @@ def _furthest(
     return best, bound
 
 
-@vector_kernel
+@vector_subroutine
 def _orthogonalise(
     vectors: FloatArray, row: Index, n_basis: Index, coordinates: FloatArray, into: Index
 ) -> float:
@@ -131,7 +131,7 @@ def _orthogonalise(
     return np.sqrt(_dot(vectors, row, vectors, row))
 
 
-@vector_kernel
+@vector_subroutine
 def _remove_member(
     leaving: Index,
     size: Index,
@@ -165,7 +165,7 @@ def _remove_member(
     _add_multiple(vectors, query, coordinates[query, size - 2], vectors, size - 2)
 
 
-@vector_kernel
+@vector_subroutine
 def _settle(
     size: Index,
     members: IntArray,

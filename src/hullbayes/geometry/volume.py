@@ -16,7 +16,7 @@ from hullbayes.geometry.ball import random_directions
 from hullbayes.geometry.billiards import BilliardTable
 from hullbayes.geometry.star import Star
 
-_SECONDS = 3.5  # The nominal time after which a larger error is accepted.
+MOST_SECONDS = 3.5  # The nominal time after which a larger error is accepted.
 _WIDEST_PLAIN_SPREAD = 0.9  # Beyond this deviation of log-volumes, a plain mean's error bar is too narrow.
 _ROUGHEST_SE = 0.03  # With less work than this takes, error bars are too narrow for sharp bodies.
 _FINEST_SE, _RANKS_PER_SE = 0.006, 1000
@@ -43,13 +43,15 @@ def usual_se(rank: int) -> float:
     return min(max(_FINEST_SE, (rank - 2) / _RANKS_PER_SE), _ROUGHEST_SE)
 
 
+def eased_se(target_se: float, enough: float, log_volume: float) -> float:
+    """A wider target for a volume so small that an error of `enough`, in units of volume, allows it."""
+    return max(target_se, exp(min(log(enough) - log_volume, log(_ROUGHEST_SE)))) if enough else target_se
+
+
 def estimate_log_volume(
     star: Star, target_se: float, generator: np.random.Generator, enough: float = 0.0
 ) -> tuple[float, float]:
-    """The log-volume and its standard error, which is near the target unless that takes too long.
-
-    The target is eased for a volume so small that an error of `enough`, in units of volume, allows it.
-    """
+    """The log-volume and its standard error, which is near the target unless that takes too long."""
 
     def cast(n_rays: int) -> tuple[FloatArray, float]:
         directions = random_directions(generator, n_rays, star.rank)
@@ -61,9 +63,7 @@ def estimate_log_volume(
         return log_volumes[:, None], seconds
 
     pilot, seconds = cast(_PILOT_RAYS)
-    if enough:
-        log_rough = _log_mean(pilot[:, 0], pilot[:, 1:])[0]
-        target_se = max(target_se, exp(min(log(enough) - log_rough, log(_ROUGHEST_SE))))
+    target_se = eased_se(target_se, enough, _log_mean(pilot[:, 0], pilot[:, 1:])[0])
     if pilot[:, 0].std() <= _WIDEST_PLAIN_SPREAD:
         return _mean_to_target(cast, pilot, seconds, target_se)
     log_volume, se = _mean_to_target(roll, *roll(_PILOT_BALLS), target_se / _RARE_BALLS)
@@ -91,7 +91,7 @@ def weighted_draws(
 
 
 def _mean_to_target(batch: Batch, rows: FloatArray, seconds: float, target_se: float) -> tuple[float, float]:
-    affordable = int(len(rows) * _SECONDS / seconds)
+    affordable = int(len(rows) * MOST_SECONDS / seconds)
     while True:
         n_values, (log_volume, se) = len(rows), _log_mean(rows[:, 0], rows[:, 1:])
         if (se <= target_se and n_values >= _FEWEST_VALUES) or n_values >= affordable:

@@ -14,15 +14,8 @@ from scipy.spatial import ConvexHull, Delaunay
 from benchmarks.measure import best_time, print_table
 from hullbayes import Hull
 
-# Dimension, points, and the targets for contains, distance and building as multiples of the fastest peer.
-CELLS = [
-    (2, 1_000_000, 1.5, 10, 2.5),
-    (3, 100_000, 3, 4, 2),
-    (5, 10_000, 15, 5, 1),
-    (8, 2_000, 7, 5, 7),
-    (12, 2_000, 7, 5, 7),
-    (30, 2_000, 4, 4, 3),
-]
+# Dimensions and points.
+CELLS = [(2, 1_000_000), (3, 100_000), (5, 10_000), (8, 2_000), (12, 2_000), (30, 2_000)]
 CLOUDS = ["ball", "cube", "Gaussian"]
 BATCH_SECONDS = 0.04
 
@@ -124,10 +117,10 @@ def seconds_per_build(build, points):
     return best_time(lambda: build(points), repeats=2)
 
 
-def compare(task, ours, peers, measure, unit, target):
+def compare(task, ours, peers, measure, unit):
     times = {name: measure(peer) for name, peer in peers.items()}
     fastest, own = min(times, key=times.get), measure(ours)
-    return [task, fastest, times[fastest] / unit, own / unit, times[fastest] / own, target]
+    return [task, fastest, times[fastest] / unit, own / unit, times[fastest] / own]
 
 
 def build_and_ask(points):
@@ -135,7 +128,7 @@ def build_and_ask(points):
     return Hull(points).contains(points[:1])
 
 
-def cell_rows(kind, d, n, contains_target, distance_target, build_target):
+def cell_rows(kind, d, n):
     generator = np.random.default_rng(d)
     points = make_cloud(kind, n, d, generator)
     hull = Hull(points)
@@ -149,16 +142,16 @@ def cell_rows(kind, d, n, contains_target, distance_target, build_target):
         np.testing.assert_allclose(peer(few), hull.distance(few), atol=1e-5)
 
     per_query = partial(seconds_per_query, queries=queries)
-    yield compare("contains, µs", hull.contains, contains, per_query, 1e-6, contains_target)
-    yield compare("distance, µs", hull.distance, distance, per_query, 1e-6, distance_target)
+    yield compare("contains, µs", hull.contains, contains, per_query, 1e-6)
+    yield compare("distance, µs", hull.distance, distance, per_query, 1e-6)
     per_build = partial(seconds_per_build, points=points)
-    yield compare("build, ms", build_and_ask, build_peers(d), per_build, 1e-3, build_target)
+    yield compare("build, ms", build_and_ask, build_peers(d), per_build, 1e-3)
 
 
 def speed_rows(cells=CELLS):
-    for d, n, *targets in cells:
+    for d, n in cells:
         for kind in CLOUDS:
-            yield from ([d, n, kind, *row] for row in cell_rows(kind, d, n, *targets))
+            yield from ([d, n, kind, *row] for row in cell_rows(kind, d, n))
 
 
 def volume_rows():
@@ -167,45 +160,34 @@ def volume_rows():
     start = time.process_time()
     exact = ConvexHull(points).volume
     qhull, hull = time.process_time() - start, Hull(points)
-    yield [qhull, ours, qhull / ours, 200, f"{hull.volume / exact - 1:+.2%}", f"{hull.log_volume_se:.2%}"]
+    yield [qhull, ours, qhull / ours, f"{hull.volume / exact - 1:+.2%}", f"{hull.log_volume_se:.2%}"]
 
 
 def known_volumes(generator):
     """Points with exact log-volumes. Volume times d! multiplies over hulls in complementary subspaces."""
     for d in (20, 30):
-        yield "cross-polytope", 0.1, np.vstack([np.eye(d), -np.eye(d)]), d * log(2) - lgamma(d + 1)
-    yield "cube", 0.1, np.indices([2] * 12).reshape(12, -1).T, 0.0
-    for name, target, draw in [
-        ("Gaussian", 0.1, generator.normal),
-        ("log-normal", 0.25, generator.lognormal),
-    ]:
+        yield "cross-polytope", np.vstack([np.eye(d), -np.eye(d)]), d * log(2) - lgamma(d + 1)
+    yield "cube", np.indices([2] * 12).reshape(12, -1).T, 0.0
+    for name, draw in [("Gaussian", generator.normal), ("log-normal", generator.lognormal)]:
         parts = [part - part.mean(axis=0) for part in draw(size=(6, 300, 5))]
         log_volume = sum(log(ConvexHull(part).volume) + lgamma(6) for part in parts) - lgamma(31)
-        yield f"sum of six {name} hulls", target, block_diag(*parts), log_volume
+        yield f"sum of six {name} hulls", block_diag(*parts), log_volume
 
 
 def estimate_rows(n_runs=3):
     generator = np.random.default_rng(0)
-    for name, target, points, truth in known_volumes(generator):
+    for name, points, truth in known_volumes(generator):
         d, start = points.shape[1], time.process_time()
         hulls = [Hull(points @ np.linalg.qr(generator.standard_normal((d, d))).Q) for _ in range(n_runs)]
         errors, bars = np.array([(abs(hull.log_volume - truth), hull.log_volume_se) for hull in hulls]).T
         seconds = (time.process_time() - start) / n_runs
-        yield [
-            name,
-            d,
-            seconds,
-            errors.max(),
-            target,
-            bars.mean(),
-            f"{(errors < 2 * bars).sum()} of {n_runs}",
-        ]
+        yield [name, d, seconds, errors.max(), bars.mean(), f"{(errors < 2 * bars).sum()} of {n_runs}"]
 
 
 if __name__ == "__main__":
-    header = ["d", "n", "cloud", "task", "fastest peer", "peer", "ours", "ratio", "target"]
+    header = ["d", "n", "cloud", "task", "fastest peer", "peer", "ours", "ratio"]
     print_table("Hull queries and building, on one thread", header, speed_rows())
-    header = ["Qhull, s", "ours, s", "ratio", "target", "error", "standard error"]
+    header = ["Qhull, s", "ours, s", "ratio", "error", "standard error"]
     print_table("Volume of 2,000 Gaussian points in 8 dimensions", header, volume_rows())
-    header = ["body", "d", "seconds", "worst error", "target", "standard error", "within two of them"]
+    header = ["body", "d", "seconds", "worst error", "standard error", "within two of them"]
     print_table("Estimated log-volumes, each under three rotations", header, estimate_rows())

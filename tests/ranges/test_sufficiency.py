@@ -56,6 +56,13 @@ def test_sorting_a_table_is_not_taken_for_dependence(body):
     assert simulation.share_withheld(draw, 100, n_samples=60) < 0.1
 
 
+@pytest.mark.parametrize("is_a_walk", [False, True])
+def test_a_column_that_is_constant_in_a_group_has_no_say_in_dependence(is_a_walk):
+    steps = np.random.default_rng(0).normal(size=(60, 2))
+    points = np.column_stack([np.zeros(60), steps.cumsum(axis=0) if is_a_walk else steps])
+    assert ("near the one before" in str(measure_ranges(points).parts())) == is_a_walk
+
+
 @pytest.mark.parametrize("percent", [100, 80])
 def test_the_chance_outside_matches_fresh_rows_of_any_distribution(percent):
     rng = np.random.default_rng(1)

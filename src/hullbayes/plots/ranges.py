@@ -84,20 +84,12 @@ def plot_ranges(
         metres = ranges.context.metres_per_unit or (ranges.projection and 1000)
         if metres and np.ptp(frame[:, 0]) * metres < _WIDEST_TO_SCALE_METRES:
             _draw_scale(ax, metres)
-        if drawn_on := (
-            getattr(ranges.region(group).shape, "projection", None)
-            if group is not None
-            else ranges.projection
-        ):
+        if drawn_on := getattr(ranges if group is None else ranges.region(group).shape, "projection", None):
             notes.append(f"Equal-area map, centred on {drawn_on.centre}.")
     if len(labels) > 2:
         shadows = f"These are the shadows of {ranges.method.noun}s in {len(labels)} dimensions."
-        notes.insert(
-            0,
-            "These are the regions of these two columns alone."
-            if ranges.method.name == "kernel"
-            else shadows,
-        )
+        marginals = "These are the regions of these two columns alone."
+        notes.insert(0, marginals if ranges.method.name == "kernel" else shadows)
     if len(styles) > 1:
         notes.append(f"Outlines: {', '.join(f'{percent:g}% {style}' for percent, style in styles.items())}.")
     if group is None:
@@ -201,9 +193,8 @@ def _draw_rings(ax: "Axes", rings: Sequence[FloatArray], index: int, linestyle: 
     closed = [np.vstack([ring, ring[:1]]) for ring in rings]
     path = Path.make_compound_path(*(Path(ring, closed=True) for ring in closed))
     ax.add_artist(PathPatch(path, facecolor=colour(index), alpha=0.12, linewidth=0, zorder=2))
-    halo = [
-        withStroke(linewidth=2.4, foreground="white", alpha=0.8)
-    ]  # It parts the line from rows of its colour.
+    # The halo parts the line from rows of its colour.
+    halo = [withStroke(linewidth=2.4, foreground="white", alpha=0.8)]
     if closed:  # One line, broken between the rings.
         line = np.vstack([np.vstack([ring, [np.nan, np.nan]]) for ring in closed])[:-1]
         ax.plot(*line.T, color=colour(index), linewidth=1.3, linestyle=linestyle, zorder=4, path_effects=halo)

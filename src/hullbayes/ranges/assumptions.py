@@ -26,16 +26,16 @@ _ROWS_PER_PATCH, _MOST_PATCHES, _DRAWS_PER_ROW = 3, 24, 4
 
 def find_dependence(points: FloatArray) -> str | None:
     """Whether each row lies near the one before, as successive fixes of a moving animal do."""
-    residuals = points - points.mean(axis=0)
     steps = np.diff(points, axis=0)
-    is_sorted = (steps >= 0).all(axis=0) | (steps <= 0).all(axis=0)
-    if is_sorted.all():
+    rises, falls = (steps > 0).any(axis=0), (steps < 0).any(axis=0)
+    is_sorted, residuals = rises != falls, (points - points.mean(axis=0))[:, rises & falls]
+    if not residuals.size:
         return None
     if is_sorted.any():  # Sorting a table by one column is no dependence, so that column's trend is removed.
-        trend = np.vander(_whiten(residuals[:, is_sorted])[:, 0], _TREND_TERMS)
-        residuals = residuals[:, ~is_sorted]
+        key = points[:, is_sorted.argmax()]
+        trend = np.vander((key - key[0]) / (key[-1] - key[0]), _TREND_TERMS)
         residuals = residuals - trend @ np.linalg.lstsq(trend, residuals)[0]
-    white = _whiten(residuals)
+    white = fit_frame(residuals).local(residuals)
     if not white.size:
         return None
     correlation = float(np.vdot(white[1:], white[:-1]) / np.vdot(white, white))
@@ -99,7 +99,3 @@ def _even_centres(draws: FloatArray, count: int) -> FloatArray:
 
 def _nearest(centres: FloatArray, points: FloatArray) -> IntArray:
     return ((centres**2).sum(axis=1) - 2 * points @ centres.T).argmin(axis=1)
-
-
-def _whiten(points: FloatArray) -> FloatArray:
-    return fit_frame(points).local(points)

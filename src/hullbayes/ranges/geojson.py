@@ -36,10 +36,8 @@ def geometry(rings: list[FloatArray], projection: Projection) -> dict[str, Any]:
             arc for arcs in pieces if len(arcs) > 1 for arc in (np.vstack([arcs[-1], arcs[0]]), *arcs[1:-1])
         ]
         closed = map(_positions, whole + _close_along_map_edge(cut))
-        kind, parts = (
-            "Polygon",
-            _polygons([ring for ring in closed if len(ring) > 3 and np.ptp(ring, axis=0).all()]),
-        )
+        solid = [ring for ring in closed if len(ring) > 3 and np.ptp(ring, axis=0).all()]
+        kind, parts = "Polygon", _polygons(solid)
     if not parts:  # The whole shape is narrower than the rounding.
         return geometry([first[[0, len(first) // 2]] if len(first) > 2 else first[:1]], projection)
     if len(parts) == 1:

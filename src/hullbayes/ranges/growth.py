@@ -39,10 +39,8 @@ def growth_curve(
     if repeats is None:
         repeats = min(max(_WORK_PER_SIZE // (n_rows * n_columns**3), _FEWEST_REPEATS), method.most_repeats)
     is_track, rng = group.times is not None, private_rng(seed)
-    volumes, fewer = (
-        np.full((1 if is_track else repeats, len(counts)), volume),
-        [c for c in counts if c < n_rows],
-    )
+    volumes = np.full((1 if is_track else repeats, len(counts)), volume)
+    fewer = [count for count in counts if count < n_rows]
     for drawn in volumes:
         order = np.arange(n_rows) if is_track else rng.permutation(n_rows)
         shuffled = group if is_track else replace(group, incomplete=rng.permutation(group.incomplete))

@@ -91,10 +91,8 @@ def measure_ranges(
     frame, columns = as_frame(X, columns)
     labels = label_columns(frame, groups)
     layout = Layout.of(frame.source.names, labels, columns, lonlat, crs, time, keep_flagged)
-    readings, geography = (
-        Readings.of(frame, layout, None if labels else groups, row_numbers),
-        layout.geography,
-    )
+    geography = layout.geography
+    readings = Readings.of(frame, layout, None if labels else groups, row_numbers)
     if time and readings.times is None:
         raise InputError(
             f"No times could be read from {setting('time', time)}. Name a column of plain numbers, or of "
@@ -138,14 +136,11 @@ def _kernels(bandwidth: Any, geography: Geography, metres_per_unit: float | None
     rule = bandwidth.lower().replace("-", "") if isinstance(bandwidth, str) else None
     if bandwidth is None or rule in kernel.RULES:
         return kernel.Kernels(rule, geography.has_position, tuple(units))
+    scale = 1.0
     if rule and (stated := re.fullmatch(rf"(.*\d) ?({'|'.join(METRES_PER_UNIT)})", rule)):
         require(metres_per_unit, "The columns' unit is not known, so give the bandwidth as a bare number.")
-        bandwidth, scale = (
-            bandwidth[: len(stated[1])],
-            METRES_PER_UNIT[stated[2]] / (metres_per_unit or 1) / units[0],
-        )
-    else:
-        scale = 1.0
+        bandwidth = bandwidth[: len(stated[1])]
+        scale = METRES_PER_UNIT[stated[2]] / (metres_per_unit or 1) / units[0]
     try:
         widths = np.broadcast_to(np.asarray(bandwidth, dtype=np.float64) * scale, dimension)
     except (TypeError, ValueError):

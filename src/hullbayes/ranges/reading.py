@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import narwhals as nw
 import numpy as np
+from narwhals.dependencies import is_into_dataframe
 
 from hullbayes._support.arrays import FloatArray, IntArray
 from hullbayes.data.dataset import encode_measurements
@@ -101,10 +102,8 @@ class Readings:
         if geography.is_mapped and not layout.keep_flagged:
             doubtful[AT_ORIGIN] = at_origin(values)
         for reason, is_flagged in doubtful.items():
-            left_out[reason], codes = (
-                int(np.count_nonzero(is_flagged & (codes >= 0))),
-                np.where(is_flagged, -1, codes),
-            )
+            left_out[reason] = int(np.count_nonzero(is_flagged & (codes >= 0)))
+            codes = np.where(is_flagged, -1, codes)
         degrees = None
         if geography.is_mapped:  # A row that is left out may hold anything.
             degrees = geography.degrees(np.where((codes < 0)[:, None], np.nan, values[:, :2]), row_numbers)
@@ -146,13 +145,9 @@ class Readings:
 def as_frame(X: Any, columns: Sequence[Any] | None) -> tuple[Frame, list[str] | None]:
     """Any table with names for its columns, and those that were chosen. An array's are all chosen."""
     chosen = None if columns is None else [columns] if isinstance(columns, str) else list(map(str, columns))
-    table = nw.from_native(X, eager_only=True, pass_through=True)
-    if isinstance(table, nw.DataFrame):
-        require(min(table.shape) > 0, "There is nothing to measure in an empty table.")
+    if is_into_dataframe(X):
         frame = Frame.of(X)
-        return frame if frame.given_names else replace(
-            frame, given_names=tuple(map(str, table.columns))
-        ), chosen
+        return replace(frame, given_names=tuple(map(str, nw.from_native(X).columns))), chosen
     try:
         cells = X if isinstance(X, np.ndarray) else np.array(X, dtype=np.float64)
         require(cells.size > 0, "There is nothing to measure in an empty table.")
@@ -203,9 +198,8 @@ def _encode(columns: Sequence[Any], n_rows: int) -> tuple[list[Any], IntArray]:
 
 def _rows_by_code(names: list[Any], codes: IntArray) -> dict[Any, slice | IntArray]:
     starts = np.append(0, np.flatnonzero(codes[1:] != codes[:-1]) + 1)
-    if len(starts) <= len(names) and len(set(runs := codes[starts].tolist())) == len(
-        starts
-    ):  # A run for each.
+    # Where each group's rows follow one another, nothing need be sorted.
+    if len(starts) <= len(names) and len(set(runs := codes[starts].tolist())) == len(starts):
         spans = zip(runs, starts.tolist(), [*starts[1:].tolist(), len(codes)], strict=True)
         return {names[code]: slice(start, stop) for code, start, stop in sorted(spans) if code >= 0}
     # NumPy sorts short integers in linear time.

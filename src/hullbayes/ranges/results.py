@@ -13,7 +13,7 @@ from hullbayes.ranges.group import Group, label_text
 from hullbayes.ranges.projection import Projection, directions_of
 from hullbayes.ranges.records import Growth
 from hullbayes.ranges.region import Region, regions_of
-from hullbayes.ranges.shapes.base import Method, Shape, Shapeless
+from hullbayes.ranges.shapes.base import NO_COMPLETE_ROW, Method, Shape, Shapeless
 from hullbayes.ranges.shapes.hull import HullShape
 from hullbayes.ranges.tables import MAX_PAIRED_GROUPS, Context, RangeTables
 from hullbayes.results import Part, Result, Table, plain
@@ -68,7 +68,7 @@ class Ranges(RangeTables, Result):
             [
                 HullShape(hull, hull.vertices, rows[name], projection=projection)
                 if hull
-                else Shapeless("every row has a gap")
+                else Shapeless(NO_COMPLETE_ROW)
             ]
             for name, hull in hulls.items()
         ]
@@ -181,10 +181,9 @@ class Ranges(RangeTables, Result):
 
 
 def _geometry(shape: Shape | Shapeless) -> dict[str, Any] | None:
-    rings = shape.outline((0, 1)) if isinstance(shape, Shape) else []
-    return (
-        geometry(rings, shape.projection) if isinstance(shape, Shape) and shape.projection and rings else None
-    )
+    if isinstance(shape, Shape) and shape.projection and (rings := shape.outline((0, 1))):
+        return geometry(rings, shape.projection)
+    return None
 
 
 def _plain_name(name: Any) -> str | int | float:

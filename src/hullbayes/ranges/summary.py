@@ -43,25 +43,25 @@ def sizes(ranges: RangeTables) -> list[Part]:
         ranges.projection and max(size.volume or 0 for size in records) * (hectares or 0) > _MOST_HECTARES
     )
     cells = {record.name: record for record in ranges.occupancy} if _are_species(ranges) else {}
-    columns = _keys(ranges, records) | {
-        "complete rows": [size.rows for size in records],
-        "with gaps": [size.rows_with_gaps for size in records],
-        "rows kept": [size.rows_kept for size in records] if is_trimmed else None,
-        "rank": [size.rank for size in records] if any(size.reason for size in records) else None,
-        "SEA": [size.sea for size in records] if method == "ellipse" else None,
-        "SEAc": [_volume(size) if is_standard else size.seac for size in records]
-        if method == "ellipse"
-        else None,
-        ranges.measure: None if is_standard else [_volume(size) for size in records],
-        "hectares": [size.volume and size.volume * hectares for size in records]
-        if hectares and not is_vast
-        else None,
-        "bandwidth": [_bandwidth(size) for size in records] if method == "kernel" else None,
-        "parts": [count_parts(r)[0] for r in ranges.regions]
-        if method == "kernel" and len(ranges.columns) < 3
-        else None,
-        "occupancy (km²)": [cells[size.name].area_of_occupancy for size in records] if cells else None,
-    }
+    columns = _keys(ranges, records)
+    columns["complete rows"] = [size.rows for size in records]
+    columns["with gaps"] = [size.rows_with_gaps for size in records]
+    if is_trimmed:
+        columns["rows kept"] = [size.rows_kept for size in records]
+    if any(size.reason for size in records):
+        columns["rank"] = [size.rank for size in records]
+    if method == "ellipse":
+        columns["SEA"] = [size.sea for size in records]
+        columns["SEAc"] = [size.seac for size in records]
+    columns["SEAc" if is_standard else ranges.measure] = [_volume(size) for size in records]
+    if hectares and not is_vast:
+        columns["hectares"] = [size.volume and size.volume * hectares for size in records]
+    if method == "kernel":
+        columns["bandwidth"] = [_bandwidth(size) for size in records]
+        if len(ranges.columns) < 3:
+            columns["parts"] = [count_parts(region)[0] for region in ranges.regions]
+    if cells:
+        columns["occupancy (km²)"] = [cells[size.name].area_of_occupancy for size in records]
     unit = ranges.unit if ranges.projection else "m²" if hectares == 1e-4 else f"the units of {ranges.unit}"
     title = (
         f"{ranges.measure.capitalize()} of each {'standard ' * is_standard}{ranges.method.noun}, in {unit}"
@@ -91,20 +91,20 @@ def sufficiency(ranges: RangeTables, growth: Sequence[Growth] = ()) -> list[Part
     halves = [
         (drawn.get((size.name, size.percent, round(size.rows / 2))), size.volume) for size in ranges.sizes
     ]
-    columns = _keys(ranges, judged) | {
-        "effective fixes": [_rounded(tracks[r.name].effective_fixes) for r in judged] if tracks else None,
-        "later fixes outside" if tracks else "next row outside": [
-            _interval(*r[2:5], kind=Share) for r in judged
-        ],
-        "first half gives" if tracks else "half the rows give": [
+    columns = _keys(ranges, judged)
+    if tracks:
+        columns["effective fixes"] = [_rounded(tracks[r.name].effective_fixes) for r in judged]
+    columns["later fixes outside" if tracks else "next row outside"] = [
+        _interval(r.chance_outside, r.chance_outside_low, r.chance_outside_high, Share) for r in judged
+    ]
+    if growth:
+        columns["first half gives" if tracks else "half the rows give"] = [
             Share(half / whole) if half is not None and whole else None for half, whole in halves
         ]
-        if growth
-        else None,
-        f"corrected {ranges.measure}": [_interval(*r[5:8]) for r in judged]
-        if any(r.corrected for r in judged)
-        else None,
-    }
+    if any(r.corrected for r in judged):
+        columns[f"corrected {ranges.measure}"] = [
+            _interval(r.corrected, r.corrected_low, r.corrected_high) for r in judged
+        ]
     withheld = defaultdict(list)
     for record, size in zip(judged, ranges.sizes, strict=True):
         if ranges.context.uniform and record.withheld not in (None, UNDECLARED) and not size.reason:
@@ -135,12 +135,9 @@ def overlaps(ranges: RangeTables) -> list[Part]:
     method, in_kilometres = ranges.method.name, ranges.projection is not None and len(ranges.columns) == 2
 
     def column(field: str, kind: Callable[[float], float]) -> list[Any] | None:
-        has_field = field in ranges.method.overlap_record._fields
-        return (
-            [None if (value := getattr(p, field)) is None else kind(value) for p in pairs]
-            if has_field
-            else None
-        )
+        if field not in ranges.method.overlap_record._fields:
+            return None
+        return [None if (value := getattr(pair, field)) is None else kind(value) for pair in pairs]
 
     columns = {
         "a": [label_text(pair.a) for pair in pairs],
@@ -187,9 +184,8 @@ def about_gaps(ranges: RangeTables) -> str:
 
 def is_standard_ellipse(ranges: RangeTables) -> bool:
     """Whether the regions are ellipses of one standard deviation, which are not known by their percentage."""
-    return ranges.method.name == "ellipse" and ranges.percents == (
-        ranges.method.usual_percent(len(ranges.columns)),
-    )
+    usual = ranges.method.usual_percent(len(ranges.columns))
+    return ranges.method.name == "ellipse" and ranges.percents == (usual,)
 
 
 def count_parts(region: Region) -> tuple[int | None, int | None]:
@@ -247,12 +243,10 @@ def _about_method(ranges: RangeTables) -> list[str]:
             f"SEA is the size of the standard ellipse, which holds {Share(percent / 100)} of a normal "
             "population. SEAc corrects it for a small sample."
         ]
+    if ranges.percents == (100,):
+        return []
     spans = [np.ptp(region.solid.box, axis=0) for region in ranges.regions if region.solid]
-    if (
-        ranges.percents == (100,)
-        or not spans
-        or (span := np.median(spans, axis=0)).max() < UNEVEN_SPREADS * span.min()
-    ):
+    if not spans or (span := np.median(spans, axis=0)).max() < UNEVEN_SPREADS * span.min():
         return []
     return [
         f"A percentage keeps the rows nearest the mean, and {ranges.columns[span.argmax()]} dominates that "

@@ -61,11 +61,10 @@ class Context:
             f"To measure them, pass {setting('keep_flagged', True)}.",
         )
         layout.geography.refuse_stray_degrees(values, lonlat)
-        unit, times = (
-            layout.geography.metres_per_unit(values),
-            (readings.times is not None, readings.times_are_seconds),
+        unit, has_times = layout.geography.metres_per_unit(values), readings.times is not None
+        return cls(
+            layout, unit, left_out, readings.unlabelled, has_times, readings.times_are_seconds, uniform
         )
-        return cls(layout, unit, left_out, readings.unlabelled, *times, uniform)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -12,6 +12,7 @@ from hullbayes.ranges.shapes.lattice import BandwidthTooSmallError, Bins
 _RUNGS_PER_ROOT_TWO = 2
 _WIDEST, _USUAL_NARROWEST, _NARROWEST = 2.0, 0.1, 0.005  # In reference bandwidths.
 _MOST_NODES = {1: 3_000_000, 2: 3_000_000, 3: 30_000_000}  # The ladder ends at a lattice this large.
+_FEW_ROWS, _NEGLIGIBLE_EXPONENT = 600, 100  # So few rows are quicker to take pair by pair.
 _NARROWINGS = np.linspace(0.7, 1, 7)
 
 
@@ -27,6 +28,8 @@ def cross_validated(points: FloatArray) -> float | None:
     """
     (n_rows, dimension), href = points.shape, reference(*points.shape)
     step = 2 ** (-0.5 / _RUNGS_PER_ROOT_TWO)
+    pairs = np.triu_indices(n_rows if n_rows <= _FEW_ROWS else 0, 1)
+    squares = sum((column[pairs[0]] - column[pairs[1]]) ** 2 for column in points.T)
 
     def width(rung: float) -> float:
         return _WIDEST * href * step**rung
@@ -34,6 +37,9 @@ def cross_validated(points: FloatArray) -> float | None:
     @cache
     def mean_kernel(rung: int) -> float:
         """Over all pairs of rows. That is the roughness of the density with half the kernel's variance."""
+        if n_rows <= _FEW_ROWS:
+            between = np.exp(-np.minimum(squares / (2 * width(rung) ** 2), _NEGLIGIBLE_EXPONENT)).sum()
+            return float(n_rows + 2 * between) / n_rows**2 * (2 * pi * width(rung) ** 2) ** (-dimension / 2)
         factor = np.eye(dimension) * width(rung) / sqrt(2)
         return Bins(points, factor, most_nodes=_MOST_NODES[dimension]).roughness()
 

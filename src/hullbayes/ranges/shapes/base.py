@@ -10,11 +10,13 @@ import numpy as np
 from hullbayes._support.arrays import BoolArray, FloatArray, IntArray
 from hullbayes._support.phrases import counted
 from hullbayes._support.progress import with_progress
+from hullbayes.geometry.frame import fit_frame
 from hullbayes.ranges.group import Group
 from hullbayes.ranges.projection import EARTH_KILOMETRES, Projection
 
 #: The ends of a 95% interval.
 TAILS = np.array([0.025, 0.975])
+NO_COMPLETE_ROW = "every row has a gap"
 _FLAT_SHAPES = {0: "are all the same point", 1: "lie on a line", 2: "lie in a plane"}
 
 
@@ -75,6 +77,14 @@ class Shapeless:
     rank: int | None = None
     rows_kept: int = 0
 
+    @classmethod
+    def of(cls, points: FloatArray) -> "Shapeless":
+        """For complete rows that are flat, or that are none."""
+        if not len(points):
+            return cls(NO_COMPLETE_ROW)
+        rank = fit_frame(points).rank
+        return cls(why_flat(rank, points.shape[1], len(points)), rank)
+
 
 class Method(ABC):
     """A recipe for regions of one shape."""
@@ -121,18 +131,15 @@ def may_touch(shapes: Sequence[Any]) -> BoolArray:
         reaches = np.array([(low <= highs).all(axis=1) for low in lows])
         return reaches & reaches.T
     chords = np.hypot(*np.maximum(-lows, highs).T[:2]) / EARTH_KILOMETRES
-    radii = (
-        2.01 * np.arcsin(np.minimum(chords / 2, 1)) + 1e-7
-    )  # With room for the flattening, and for rounding.
+    # These leave room for the Earth's flattening, and for rounding.
+    radii = 2.01 * np.arcsin(np.minimum(chords / 2, 1)) + 1e-7
     centres = np.vstack([shape.projection.to_sphere(np.zeros((1, 2))) for shape in shapes])
     return np.arccos((centres @ centres.T).clip(-1, 1)) <= radii + radii[:, None]
 
 
-def why_flat(rank: int, dimension: int, n_rows: int, fewest: int) -> str:
-    """Why so many complete rows of this rank have no size, where that takes `fewest`."""
+def why_flat(rank: int, dimension: int, n_rows: int) -> str:
+    """Why so many complete rows of this rank have no size."""
     size = {1: "a length", 2: "an area", 3: "a volume"}.get(dimension, f"{dimension} columns")
-    if n_rows == 0:
-        return "every row has a gap"
-    if n_rows < fewest:
-        return f"{counted(n_rows, 'row is', 'rows are')} too few for {size}; it takes {fewest}"
+    if n_rows <= dimension:
+        return f"{counted(n_rows, 'row is', 'rows are')} too few for {size}; it takes {dimension + 1}"
     return f"its {n_rows:,} rows {_FLAT_SHAPES.get(rank, f'span only {rank} of the {dimension} dimensions')}"

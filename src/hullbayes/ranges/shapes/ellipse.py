@@ -20,7 +20,7 @@ from hullbayes.geometry.frame import fit_frame
 from hullbayes.ranges.group import Group
 from hullbayes.ranges.projection import Projection
 from hullbayes.ranges.records import EllipseOverlap, EllipseSize
-from hullbayes.ranges.shapes.base import Method, Shape, Shapeless, why_flat
+from hullbayes.ranges.shapes.base import Method, Shape, Shapeless
 from hullbayes.ranges.shapes.covariance import Covariance, VolumeLaw, covariance_with_gaps
 
 _OUTLINE_POINTS, _RAYS = 720, 1 << 13
@@ -43,8 +43,7 @@ class Ellipse(Shape):
     @cached_property
     def log_sea(self) -> float:
         """The logarithm of the size of the sample's standard ellipse."""
-        log_ball = log_unit_ball(self.rank)
-        return log_ball + float(np.log(self.covariance.factor.diagonal()).sum())
+        return log_unit_ball(self.rank) + float(np.log(self.covariance.factor.diagonal()).sum())
 
     @cached_property
     def axes(self) -> FloatArray:
@@ -126,11 +125,8 @@ class Ellipses(Method):
         covariance = covariance_with_gaps(np.vstack([group.points, partial])) if len(partial) else None
         n_used = n_rows + len(partial) if covariance else n_rows
         if covariance is None:
-            rank = fit_frame(group.points).rank if n_rows else None
-            if rank != dimension:
-                return [Shapeless(why_flat(rank or 0, dimension, n_rows, dimension + 1), rank)] * len(
-                    percents
-                )
+            if not n_rows or fit_frame(group.points).is_flat:
+                return [Shapeless.of(group.points)] * len(percents)
             covariance = Covariance.of(group.points)
         if group.track:
             covariance = covariance.along(group.track, dimension + 1)
@@ -138,12 +134,8 @@ class Ellipses(Method):
         return [Ellipse(covariance, radius, n_used, group.projection) for radius in radii.tolist()]
 
     def compare_all(self, shapes: Sequence[Ellipse]) -> FloatArray:
-        log_sizes, laws = (
-            np.array([shape.log_sea for shape in shapes]),
-            [shape.covariance.law for shape in shapes],
-        )
-        figures = super().compare_all(shapes)
-        figures[-1] = VolumeLaw.chances_larger(log_sizes, laws)
+        figures, log_sizes = super().compare_all(shapes), np.array([shape.log_sea for shape in shapes])
+        figures[-1] = VolumeLaw.chances_larger(log_sizes, [shape.covariance.law for shape in shapes])
         return figures
 
 

@@ -57,9 +57,7 @@ class HullShape(Shape):
     def reason(self) -> str | None:
         """A flat hull's length must not pass for an area."""
         dimension = self.hull.dimension
-        return (
-            None if self.rank == dimension else why_flat(self.rank, dimension, self.rows_kept, dimension + 1)
-        )
+        return None if self.rank == dimension else why_flat(self.rank, dimension, self.rows_kept)
 
     @cached_property
     def survey(self) -> Survey:
@@ -116,7 +114,7 @@ class Hulls(Method):
 
     def fit(self, group: Group, percents: Sequence[float]) -> list[Shape | Shapeless]:
         if not len(group.points):
-            return [Shapeless("every row has a gap")] * len(percents)
+            return [Shapeless.of(group.points)] * len(percents)
         kept = ((innermost(group.points, percent), percent) for percent in percents)
         return [HullShape.around(Hull(rows), len(rows), percent, group.projection) for rows, percent in kept]
 

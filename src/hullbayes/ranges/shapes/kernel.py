@@ -15,7 +15,7 @@ from hullbayes.ranges.group import Group
 from hullbayes.ranges.projection import Projection
 from hullbayes.ranges.records import KernelOverlap, KernelSize
 from hullbayes.ranges.shapes import bandwidth as rules
-from hullbayes.ranges.shapes.base import Method, Shape, Shapeless, why_flat
+from hullbayes.ranges.shapes.base import Method, Shape, Shapeless
 from hullbayes.ranges.shapes.density import NEGLIGIBLE, Density
 from hullbayes.ranges.shapes.long_run import LongRun
 
@@ -108,11 +108,8 @@ class Contour(Shape):
 
     @cached_property
     def _stride(self) -> int:
-        return (
-            2
-            if self.volume / self.density.lattice.cell_volume > _NODES_ENOUGH_TO_COMPARE * 2**self.rank
-            else 1
-        )
+        n_nodes = self.volume / self.density.lattice.cell_volume
+        return 2 if n_nodes > _NODES_ENOUGH_TO_COMPARE * 2**self.rank else 1
 
     @cached_property
     def _nodes(self) -> tuple[FloatArray, FloatArray, FloatArray, float]:
@@ -172,8 +169,7 @@ class Kernels(Method):
             width, rule = self._choose(points, spreads)
             widths = width * spreads
         else:
-            rank = fit_frame(points).rank if n_rows else None
-            return [Shapeless(why_flat(rank or 0, dimension, n_rows, dimension + 1), rank)] * len(percents)
+            return [Shapeless.of(points)] * len(percents)
         density = Density(points, np.diag(widths))
         return [
             Contour(density, density.volume_holding(p), rule, self._reported(widths), place) for p in shares
@@ -182,9 +178,8 @@ class Kernels(Method):
     def _spreads(self, points: FloatArray) -> FloatArray:
         """The standard deviations, pooled over the columns that share a bandwidth."""
         n_rows, offsets = len(points), (column - column[0] for column in points.T)
-        variances = np.array([offset @ offset - offset.sum() ** 2 / n_rows for offset in offsets]) / (
-            n_rows - 1
-        )
+        variances = np.array([offset @ offset - offset.sum() ** 2 / n_rows for offset in offsets])
+        variances /= n_rows - 1
         if self.have_positions:
             variances[:2] = variances[:2].mean()
         # These two rules are known by their one bandwidth, which only suits columns in comparable units.

@@ -14,7 +14,7 @@ import pyarrow as pa
 from contourpy import LineType, contour_generator
 
 from hullbayes._support.arrays import FloatArray, IntArray
-from hullbayes._support.compiled import kernel, kernel_input
+from hullbayes._support.compiled import kernel, kernel_input, subroutine
 from hullbayes._support.lazy import cached_property
 from hullbayes.errors import InputError
 
@@ -86,14 +86,8 @@ class Lattice:
         keys, values = np.empty(len(points), np.int64), np.zeros(len(points))
         _find_tiles(points, self._frame, side, keys)
         slots = self.keys[:-1].searchsorted(keys)
-        _interpolate(
-            points,
-            self._frame,
-            side,
-            np.where(self.keys[slots] == keys, slots, -1),
-            self.tiles.ravel(),
-            values,
-        )
+        slots[self.keys[slots] != keys] = -1
+        _interpolate(points, self._frame, side, slots, self.tiles.ravel(), values)
         return values
 
     def contours(self, level: float) -> list[FloatArray]:
@@ -171,10 +165,8 @@ class Bins:
             keys = np.unique(reached)
             self._require(len(keys) * tiles[0].size <= self._most_nodes)
             lines = np.moveaxis(tiles, 1, -1)
-            tiles, flat = (
-                np.zeros((len(keys), *lines.shape[1:-1], filters.shape[2])),
-                lines.reshape(-1, lines.shape[-1]),
-            )
+            flat = lines.reshape(-1, lines.shape[-1])
+            tiles = np.zeros((len(keys), *lines.shape[1:-1], filters.shape[2]))
             for slots, weights in zip(keys.searchsorted(reached), filters, strict=True):
                 tiles[slots] += (flat @ weights).reshape(-1, *tiles.shape[1:])
         return Lattice(self._origin, self._to_nodes, keys, tiles)
@@ -216,7 +208,7 @@ def _as_tuples(origin: FloatArray, to_nodes: FloatArray) -> _Frame:
     return tuple(origin.tolist()), tuple(map(tuple, to_nodes.T.tolist()))
 
 
-@kernel
+@subroutine
 def _locate(points: FloatArray, row: int, origin: _Vector, axis: _Vector, side: int) -> tuple[float, float]:
     """Along one axis, a point's tile and its place in the tile."""
     coordinate = 0.0
@@ -258,9 +250,8 @@ def _spread(
         for i in range(3 if last > 1 else 1):
             for j in range(3 if last > 0 else 1):
                 for k in range(3):
-                    bins[np.uint64(first + (i * width + j) * width + k)] += (
-                        share * outer[i] * middle[j] * inner[k]
-                    )
+                    node = np.uint64(first + (i * width + j) * width + k)
+                    bins[node] += share * outer[i] * middle[j] * inner[k]
 
 
 @kernel
@@ -282,9 +273,5 @@ def _interpolate(
         for i in range(2 if last > 1 else 1):
             for j in range(2 if last > 0 else 1):
                 for k in range(2):
-                    values[row] += (
-                        outer[i]
-                        * middle[j]
-                        * inner[k]
-                        * nodes[np.uint64(first + (i * width + j) * width + k)]
-                    )
+                    node = np.uint64(first + (i * width + j) * width + k)
+                    values[row] += outer[i] * middle[j] * inner[k] * nodes[node]

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from hullbayes.plots.canvas import FAINT, INK, MUTED, add_legend, colour, key, prepare
 
 if TYPE_CHECKING:
+    from matplotlib.artist import Artist
     from matplotlib.axes import Axes
 
     from hullbayes.planning import Plan
@@ -36,7 +37,7 @@ def plot_regret(plan: "Plan", ax: "Axes | None" = None) -> "Axes":
     )
     ax.set(xscale="log", yscale="log", axisbelow=True)
     ax.grid(color=FAINT)
-    keys = ax.plot(curve.sizes, curve.regrets, color=colour(0), linewidth=2)
+    keys: list[Artist] = [*ax.plot(curve.sizes, curve.regrets, color=colour(0), linewidth=2)]
     labels = ["expected regret"]
     notes = [f"Regret is the risk above {plan.bayes_risk:.3g}, which is", f"{plan.limit_name}."]
     if curve.low is not None and curve.high is not None:

@@ -21,7 +21,8 @@ def integrate_quadrics(
 ) -> FloatArray:
     """One integral for each row of coefficients, to about the relative `tolerance`."""
     results = np.empty(len(constants))
-    _integrate(*map(kernel_input, (constants, linears, squares)), quantity, tolerance, results)
+    constants, linears, squares = map(kernel_input, (constants, linears, squares))
+    _integrate(constants, linears, squares, quantity, tolerance, results)
     return results
 
 

@@ -81,6 +81,19 @@ def test_scattered_gaps_with_thousands_of_patterns():
     )
 
 
+def test_a_wide_table_keeps_a_few_drivers_and_the_true_one_among_them():
+    def shifted(x, label):
+        return expit(2 * x - 2 * label)
+
+    values, labels = table(3000, shifted, n_columns=300)
+    order = np.roll(np.arange(300), 150)
+    model = PatternModel.fit(values[:, order], labels, 2)
+    assert len(model.regressions.drivers.columns) == 32
+    truth = np.where(np.isnan(values[:, -1:]), 1, -1) * (2 * values[:, :1] - [0, 2])
+    error = log_ratio(model.log_probability(values[:, order]) - np.log(expit(truth)))
+    assert np.abs(error).mean() < 0.25
+
+
 def test_columns_that_vanish_together_count_once():
     values, labels = table(3000, by_class, n_columns=5)
     values[np.isnan(values[:, -1]), 2:] = np.nan

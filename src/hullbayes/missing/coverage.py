@@ -12,7 +12,7 @@ from hullbayes._support.arrays import BoolArray, FloatArray
 from hullbayes._support.lazy import cached_property
 from hullbayes._support.phrases import listed
 from hullbayes.data.patterns import group_by_pattern
-from hullbayes.missing.rates import LabelledRows
+from hullbayes.missing.rates import TrainingRows
 from hullbayes.storable import register, require_shapes
 
 #: A class lacks a column if it has at most this many values there, in at most this share of its rows.
@@ -37,7 +37,7 @@ class Coverage:
         require_shapes(self, lacking="classes columns")
 
     @classmethod
-    def fit(cls, training: LabelledRows) -> Self:
+    def fit(cls, training: TrainingRows) -> Self:
         """Find the classes that have next to no values in a column, and not by chance."""
         gaps, sizes = np.isnan(training.values), training.counts[:, None]
         if not gaps.any():

@@ -15,7 +15,7 @@ from hullbayes._support.arrays import BoolArray, FloatArray, IntArray
 from hullbayes.errors import require
 from hullbayes.missing.coverage import quoted
 from hullbayes.missing.pattern_model import MOST_ROWS, PatternModel
-from hullbayes.missing.rates import LabelledRows, gap_rates, marks_classes
+from hullbayes.missing.rates import TrainingRows, gap_rates, marks_classes
 from hullbayes.storable import register, require_shapes
 
 InformativeGaps = bool | Literal["auto"]
@@ -60,7 +60,7 @@ class GapEvidence:
 
     @classmethod
     def cross_fit(
-        cls, training: LabelledRows, bounded: bool, rows: IntArray, **smoothing: Any
+        cls, training: TrainingRows, bounded: bool, rows: IntArray, **smoothing: Any
     ) -> tuple[Self, FloatArray]:
         """The evidence, and the (rows, K) scores that it gives these training rows when each is left out."""
         marking = marks_classes(gap_rates(training))

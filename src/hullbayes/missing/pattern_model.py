@@ -283,16 +283,16 @@ def _fit_regressions(
     partners, rates, outcomes = partners[columns], gaps.mean(axis=0), gaps.T[columns]
     drivers = Drivers.fit(values, kernel, bandwidth, bandwidth is not None or rarer.max() >= GAPS_FOR_CURVES)
 
-    driver_terms = drivers.terms(values)
-    if not hints_at_class(outcomes, driver_terms, labels, n_classes):
+    if not hints_at_class(outcomes, drivers.terms(values), labels, n_classes):
         return None
+    drivers = drivers.strongest(values, outcomes)
 
     # A driver with stray gaps must not predict those very gaps.
     shared_gaps = outcomes @ gaps[:, drivers.columns].astype(float) / outcomes.sum(axis=1, keepdims=True)
     usable = shared_gaps < MOST_SHARED_GAPS
     usable = np.hstack([usable, usable.all(axis=1, keepdims=True).repeat(len(drivers.landmarks), axis=1)])
     earlier = earlier_gap_terms(gaps - rates, columns, partners)
-    terms = np.dstack([np.ones(outcomes.shape), driver_terms * usable[:, None], earlier])
+    terms = np.dstack([np.ones(outcomes.shape), drivers.terms(values) * usable[:, None], earlier])
 
     priors = _priors(drivers, n_classes)
     fits = [LogisticFits(terms, outcomes, labels, n_classes, prior) for prior in priors]

@@ -1,6 +1,6 @@
 """What a gap may depend on besides the class: the always-observed values and the earlier gaps."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -22,6 +22,8 @@ CENTRAL_WIDTH = 3.3
 #: A kernel of bounded support must be this much wider than a Gaussian one to smooth as much.
 BOUNDED_WIDENING = 2.5
 SCREENING_LEVEL = 0.1
+#: Each regression costs the square of its drivers, and a wide table has hundreds of regressions.
+MOST_DRIVERS = 32
 
 
 @register("gap-drivers")
@@ -59,6 +61,18 @@ class Drivers:
         reach = spacing if kernel == "gaussian" else BOUNDED_WIDENING * spacing
         return cls(columns, centres, scales, landmarks, kernel, float(bandwidth or reach))
 
+    def strongest(self, values: FloatArray, outcomes: BoolArray) -> Self:
+        """If the drivers are too many, those most correlated with any of the (r, n) gaps, without curves."""
+        if len(self.columns) <= MOST_DRIVERS:
+            return self
+        standard = self.terms(values)[:, : len(self.columns)]
+        strengths = np.abs(_unit_columns(outcomes.T).T @ _unit_columns(standard)).max(axis=0)
+        kept = np.sort(np.argsort(-strengths.round(9), kind="stable")[:MOST_DRIVERS])
+        columns, centres, scales = self.columns[kept], self.centres[kept], self.scales[kept]
+        return replace(
+            self, columns=columns, centres=centres, scales=scales, landmarks=self.landmarks[:0, kept]
+        )
+
     @property
     def n_terms(self) -> int:
         """The number of columns that `terms` returns."""
@@ -85,8 +99,7 @@ def earlier_gap_terms(surplus: FloatArray, columns: IntArray, partners: IntArray
 
 def closest_partners(gaps: BoolArray) -> tuple[IntArray, FloatArray]:
     """For each column, the one to its left whose gaps go most closely with its own, and the correlation."""
-    surplus = gaps - gaps.mean(axis=0)
-    surplus /= np.maximum(np.linalg.norm(surplus, axis=0), 1e-12)
+    surplus = _unit_columns(gaps)
     correlations = np.tril(np.abs(surplus.T @ surplus), -1)
     return correlations.argmax(axis=1), correlations.max(axis=1)
 
@@ -103,6 +116,12 @@ def hints_at_class(outcomes: BoolArray, terms: FloatArray, labels: IntArray, n_c
     squared = np.array(scores)
     together = chdtrc(max(len(squared) - 1, 1) * len(outcomes), squared[..., 0].sum())
     return bool(min(together, chdtrc(1, squared.max()) * squared.size) < SCREENING_LEVEL)
+
+
+def _unit_columns(cells: FloatArray | BoolArray) -> FloatArray:
+    """Columns centred and scaled so that their products are correlations."""
+    centred = cells - cells.mean(axis=0)
+    return centred / np.maximum(np.linalg.norm(centred, axis=0), 1e-12)
 
 
 def _standardise(values: FloatArray, centres: FloatArray, scales: FloatArray, farthest: float) -> FloatArray:

@@ -16,7 +16,7 @@ MARKING_ODDS_RATIO = 20.0
 LEAST_DIFFERENCE = 0.15
 
 
-class LabelledRows(Protocol):
+class TrainingRows(Protocol):
     """What this package needs of a `TrainingSet`."""
 
     @property
@@ -28,7 +28,7 @@ class LabelledRows(Protocol):
     def class_sums(self, cells: FloatArray | BoolArray) -> FloatArray: ...
 
 
-def gap_rates(training: LabelledRows) -> FloatArray:
+def gap_rates(training: TrainingRows) -> FloatArray:
     """The (K, d) rates of gaps, which are the same in every class unless they plainly differ."""
     gaps, sizes = training.class_sums(np.isnan(training.values)), training.counts[:, None]
     overall = (gaps.sum(axis=0) + 0.5) / (sizes.sum() + 1)

@@ -3,10 +3,11 @@ import sys
 import threading
 from pathlib import Path
 
+import numba
 import pytest
 
 from hullbayes import InputError
-from hullbayes._support.compiled import map_chunks, thread_count
+from hullbayes._support.compiled import _CompilationNotice, map_chunks, thread_count
 
 
 def test_chunks_keep_their_order_and_nested_work_starts_no_more_threads(monkeypatch):
@@ -48,3 +49,10 @@ def test_a_damaged_cache_is_compiled_again(tmp_path, monkeypatch, ending, damage
         file.mkdir()
     assert used_afresh().cache_misses
     assert bool(used_afresh().cache_hits) == (damage != "unwritable")
+
+
+def test_the_notice_leaves_other_programs_generated_functions_alone(caplog):
+    generated = eval("lambda: 1", {})
+    with numba.core.event.install_listener("numba:compile", _CompilationNotice()):
+        assert numba.njit(generated)() == 1
+    assert not caplog.records

@@ -134,7 +134,8 @@ class _CompilationNotice(event.Listener):
     announced = False
 
     def on_start(self, compilation: event.Event) -> None:
-        if not self.announced and compilation.data["dispatcher"].py_func.__module__.startswith("hullbayes."):
+        module = compilation.data["dispatcher"].py_func.__module__ or ""  # Generated functions have none.
+        if not self.announced and module.startswith("hullbayes."):
             self.announced = True
             logging.getLogger("hullbayes").warning("Compiling numerical code; this happens once.")
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from hullbayes._support.arrays import FloatArray
 from hullbayes._support.lazy import cached_property
+from hullbayes.data.patterns import observes_any
 from hullbayes.errors import require
 from hullbayes.families.base import Densities
 from hullbayes.families.hull.bodies import Ellipsoid, Polytope
@@ -76,5 +77,5 @@ class SoftHullDensities(Densities):
         """`log_density`, from the (n, K) log-densities of the tails."""
         bodies, shares = self._prepared
         log_density = mix(np.ascontiguousarray(tails.T), bodies.log_densities(values), shares)
-        log_density[:, np.isnan(values.T, order="C").all(axis=0)] = 0.0
+        log_density[:, ~observes_any(values)] = 0.0
         return log_density.T

@@ -114,7 +114,6 @@ def slice_polytope(
     (facets + 2, BLOCK) is working space.
     """
     n_columns, n_facets = len(columns), row_slopes.shape[1]
-    low, high = heights[-2], heights[-1]
     for pattern in range(len(bounds) - 1):
         n_gaps = 0
         for column in range(n_columns):
@@ -134,20 +133,18 @@ def slice_polytope(
                     answer[row] = heights[facet, row] if heights[facet, row] > answer[row] else answer[row]
 
             for line in range(line_counts[n_gaps]):
+                # How far the line runs forwards and backwards before it meets a facet.
                 for row in range(n_rows):
-                    low[row], high[row] = -1e30, 1e30
+                    heights[-2, row] = heights[-1, row] = 1e30
                 for facet in range(n_facets):
-                    room, run = lines[n_gaps, 1, line], 1 / gap_slopes[pattern, facet, 0]
+                    room, slope = lines[n_gaps, 1, line], gap_slopes[pattern, facet, 0]
                     for axis in range(1, n_gaps):
                         room -= gap_slopes[pattern, facet, axis] * lines[n_gaps, 1 + axis, line]
-                    if run > 0:
-                        for row in range(n_rows):
-                            end = (room - heights[facet, row]) * run
-                            high[row] = end if end < high[row] else high[row]
-                    else:
-                        for row in range(n_rows):
-                            end = (room - heights[facet, row]) * run
-                            low[row] = end if end > low[row] else low[row]
+                    side, run = n_facets + (slope < 0), 1 / abs(slope)
+                    for row in range(n_rows):
+                        end, nearest = (room - heights[facet, row]) * run, heights[side, row]
+                        heights[side, row] = end if end < nearest else nearest
                 weight = lines[n_gaps, 0, line]
                 for row in range(n_rows):
-                    answer[row] += weight * (high[row] - low[row] if high[row] > low[row] else 0.0)
+                    length = heights[-2, row] + heights[-1, row]
+                    answer[row] += weight * (length if length > 0 else 0.0)

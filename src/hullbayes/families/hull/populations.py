@@ -69,13 +69,9 @@ def with_own_populations(
 
     `held_out` holds the `pooled` log-densities of the rows of `sample`, a sample of the `whole` table.
     """
-    if not sample.has_gaps:
-        return pooled
     fewest = max(FEWEST_ROWS_PER_CLASS * sample.n_classes, LEAST_SHARE_OF_ROWS * len(sample.labels))
     groups = group_by_pattern(~np.isnan(sample.values))
     groups = [(mask, rows) for mask, rows in groups if mask.any() and len(rows) >= fewest]
-    if not groups:
-        return pooled
     chosen = []
     for mask, rows in groups:
         population = sample.rows(rows).columns(np.flatnonzero(mask))

@@ -119,7 +119,7 @@ def test_a_class_too_large_for_a_hull_is_refused_when_fitting():
 
 
 @pytest.mark.parametrize("form", ["plain", "uneven units", "far from zero", "ratings", "collinear"])
-def test_rare_patterns_get_the_answers_that_their_hulls_give(monkeypatch, form):
+def test_the_search_for_the_nearest_hull_gives_the_answers_of_the_hulls_themselves(monkeypatch, form):
     rng = np.random.default_rng(0)
     y = rng.integers(3, size=150)
     X = rng.normal(size=(210, 8)) + np.r_[y, y[:60]][:, None] / 2
@@ -133,5 +133,5 @@ def test_rare_patterns_get_the_answers_that_their_hulls_give(monkeypatch, form):
     X[rng.random(X.shape) < 0.15] = NAN
     model, queries = published(X[:150], y, priors=[1 / 3] * 3), X[120:]
     found = model.predict_proba(queries)
-    monkeypatch.setattr("hullbayes.classifiers.published._FEW_ROWS", 0)
+    monkeypatch.setattr("hullbayes.classifiers.published._LARGE_BATCH", 0)
     np.testing.assert_array_equal(found, model.predict_proba(queries))

@@ -22,6 +22,8 @@ from hullbayes.storable import register, require_shapes
 
 # So few rows with a pattern would not repay building its hulls.
 _FEW_ROWS = 8
+# In a narrow table, only a large batch repays compiling the search for the nearest hull.
+_NARROW_COLUMNS, _LARGE_BATCH = 10, 10_000
 
 
 class _Regions(NamedTuple):
@@ -112,18 +114,19 @@ class PublishedRule(Scorer):
         """Normalised scores inside the hulls, and all the probability on one class outside them."""
         probabilities = np.tile(priors, (len(values), 1))
         gaps_count = self.bandwidth is not None and not absent.any()
+        searches = values.shape[1] > _NARROW_COLUMNS or probabilities.size > _LARGE_BATCH
         for mask, rows in group_by_pattern(~np.isnan(values)):
             if not mask.any():
                 continue
             key = np.concatenate([mask, [gaps_count]])
-            if len(rows) <= _FEW_ROWS and mask.sum() > MESHED_RANK and not mask.all():
+            if searches and len(rows) <= _FEW_ROWS and mask.sum() > MESHED_RANK and not mask.all():
                 rows = self._call_plain_rows(values, rows, key, priors, probabilities)
                 if not len(rows):
                     continue
             hulls, own = self._regions.get(key, self._find_regions)
             hulls = {label: hull for label, hull in hulls.items() if priors[label] > 0}
             if hulls:
-                shares = self._shares(values[rows], mask, _Regions(hulls, own), priors)
+                shares = self._shares(values[rows], mask, _Regions(hulls, own), priors, searches)
                 probabilities[rows] = 0.0
                 probabilities[rows[:, None], list(hulls)] = shares
         return probabilities
@@ -152,7 +155,7 @@ class PublishedRule(Scorer):
         return rows[~is_plain]
 
     def _shares(
-        self, values: FloatArray, mask: BoolArray, regions: _Regions, priors: FloatArray
+        self, values: FloatArray, mask: BoolArray, regions: _Regions, priors: FloatArray, searches: bool
     ) -> FloatArray:
         """The probabilities of the classes that have hulls, for rows that share a pattern."""
         points = np.ascontiguousarray(values[:, mask])
@@ -161,7 +164,7 @@ class PublishedRule(Scorer):
 
         if (outside := np.flatnonzero(n_inside == 0)).size:
             hulls, weights = list(regions.hulls.values()), priors[list(regions.hulls)]
-            shares[outside, _nearest(hulls, points[outside], weights)] = 1.0
+            shares[outside, _nearest(hulls, points[outside], weights, searches)] = 1.0
 
         if (contested := np.flatnonzero(n_inside > 1)).size:
             scores = np.full((len(contested), len(regions.hulls)), -np.inf)
@@ -228,12 +231,12 @@ class PublishedRule(Scorer):
         return _Regions({label: Hull(points) for label, points in enumerate(point_sets) if len(points)}, own)
 
 
-def _nearest(hulls: list[Hull], points: FloatArray, weights: FloatArray) -> IntArray:
+def _nearest(hulls: list[Hull], points: FloatArray, weights: FloatArray, searches: bool) -> IntArray:
     """For points outside all the hulls, the first hull with the least weight times distance."""
     if len(hulls) == 1:
         return np.zeros(len(points), np.int64)
     nearest = np.full(len(points), -1)
-    if points.shape[1] > 2:  # In the plane, distances are too cheap to be worth bounding.
+    if searches and points.shape[1] > 2:  # In the plane, distances are too cheap to be worth bounding.
         vertices = [hull.vertices for hull in hulls]
         nearest = plainly_nearest(np.concatenate(vertices), np.array([*map(len, vertices)]), points, weights)
     if (close := np.flatnonzero(nearest < 0)).size:

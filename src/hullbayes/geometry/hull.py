@@ -150,6 +150,16 @@ class Hull:
         """The log-volume and its standard error, doing only the work needed to bring that near `se`.
 
         Up to rank 5 this is the exact `log_volume`. Beyond, it never looks for facets.
+
+        Parameters
+        ----------
+        se
+            The standard error to aim for, which is the volume's relative error.
+
+        Returns
+        -------
+        tuple of float
+            The log-volume, and the standard error that was reached.
         """
         if not se > 0:
             raise InputError(f"The standard error to aim for must be positive, not {se}.")
@@ -160,7 +170,20 @@ class Hull:
         return volume.estimate_log_volume(star_of_body(self._body, generator), se, generator)
 
     def sample(self, n: int, random_state: int | np.random.Generator | None = 0) -> FloatArray:
-        """Uniform draws from the hull, (n, d): exact where the volume is, and otherwise by Markov chains."""
+        """Uniform draws from the hull, (n, d): exact where the volume is, and otherwise by Markov chains.
+
+        Parameters
+        ----------
+        n
+            The number of draws.
+        random_state
+            A seed or a generator.
+
+        Returns
+        -------
+        ndarray
+            One row for each draw.
+        """
         require_count(n)
         body, generator = self._body, np.random.default_rng(random_state)
         draws = body.draw_exactly(n, generator)

@@ -62,7 +62,24 @@ class Ranges(RangeTables, Result):
         gaps: Mapping[Any, int] | None = None,
         projection: Projection | None = None,
     ) -> Self:
-        """Ranges from each group's hull, its number of complete `rows`, and its rows with `gaps`."""
+        """Ranges from each group's hull, its number of complete `rows`, and its rows with `gaps`.
+
+        Parameters
+        ----------
+        hulls
+            Each group's hull by name, or None if it has no complete row.
+        rows, gaps
+            The counts of rows, by the same names.
+        columns
+            The names of the hulls' columns.
+        projection
+            The map on which the hulls lie, if any.
+
+        Returns
+        -------
+        Ranges
+            It has sizes, overlaps and distances, but no growth.
+        """
         require(len(hulls) > 0, "There are no groups to measure.")
         shapes: list[list[Shape | Shapeless]] = [
             [

@@ -110,6 +110,18 @@ class RangeTables:
         """One group's hull, by default at the largest percentage; None if every row has a gap.
 
         Under a `projection` it is drawn on that map, which bends the edges of hulls far from its centre.
+
+        Parameters
+        ----------
+        name
+            The group's label.
+        percent
+            One of `percents`.
+
+        Returns
+        -------
+        Hull or None
+            The hull, to query or to compare.
         """
         require(isinstance(self.method, Hulls), f"These regions are not hulls, but {self.method.noun}s.")
         shape = self.region(name, percent).shape
@@ -121,6 +133,20 @@ class RangeTables:
         """One group's edge in two columns, as (m, 2) rings: anticlockwise for a part, clockwise for a hole.
 
         Under a `projection` they are on that map.
+
+        Parameters
+        ----------
+        name
+            The group's label.
+        percent
+            One of `percents`.
+        columns
+            Two positions among `columns`.
+
+        Returns
+        -------
+        list of ndarray
+            The rings, or none if the group has no region.
         """
         shape = self.region(name, percent).shape
         if not isinstance(shape, Shape):
@@ -142,6 +168,16 @@ class RangeTables:
         """The (k, k) shared volumes in the order of `names`, by default at the largest percentage.
 
         The diagonal holds each group's own volume. A flat group's row and column are NaN.
+
+        Parameters
+        ----------
+        percent
+            One of `percents`.
+
+        Returns
+        -------
+        ndarray
+            The shared volumes.
         """
         return self._compared[self._percent_index(percent)][0].copy()
 
@@ -213,6 +249,20 @@ class RangeTables:
 
         By default small groups get up to 50 draws and costly ones as few as 3. A track grows in time order,
         with no draws. Flat groups have no records.
+
+        Parameters
+        ----------
+        shares
+            The shares of the rows to try, above 0 and at most 1.
+        repeats
+            How many draws to make of each share.
+        random_state
+            The seed of the draws.
+
+        Returns
+        -------
+        list of Growth
+            One record for each group, percentage and share.
         """
         require(bool(self.groups), "Size against sample size needs the rows, but only the hulls were kept.")
         require(all(0 < share <= 1 for share in shares), f"Each share must lie in (0, 1], but got {shares}.")

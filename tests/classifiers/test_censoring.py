@@ -81,8 +81,19 @@ def test_a_column_that_is_always_below_its_limit_separates_nothing():
     X = pd.DataFrame({"a": np.random.default_rng(0).normal(size=120) + y, "Hg": "<0.05"})
     new = pd.DataFrame({"a": 0.5, "Hg": ["<0.05", "0.001", "0.04", "ND", "30"]})
     found = GaussianClassifier().fit(X, y).assess(new)
-    assert_allclose(found.probabilities[:4, 0], 0.5, atol=0.15)
+    assert_allclose(found.probabilities[:, 0], 0.5, atol=0.15)
     assert found.verdicts().tolist() == ["typical"] * 4 + ["resembles no class"]
+
+
+@pytest.mark.parametrize("n_detected", [1, 3, 30])
+def test_a_seldom_detected_column_keeps_its_width_and_does_not_overrule_the_others(n_detected):
+    rng, y = np.random.default_rng(0), np.arange(600) % 3
+    logs = rng.normal(size=600) * 0.6
+    X = np.column_stack([rng.normal(size=600) + 6 * y, np.exp(logs - np.sort(logs)[-n_detected - 1] - 1e-3)])
+    table = written(X, below=[-np.inf, 1.0])
+    drawn = with_censored_drawn(Dataset.of(table, y))[0].values[:, 1]
+    assert 0.3 < np.log(drawn + 0.1).std() < 0.9
+    assert BayesClassifier().fit(table, y).score(table.assign(x1=1.5), y) > 0.9
 
 
 @pytest.mark.parametrize(("in_training", "at_prediction"), [(0.2, 0.2), (0.2, 0.5), (0, 0.4), (0.5, 0)])

@@ -36,6 +36,29 @@ def test_marginals_match_scipy_whatever_the_batch(d):
         )
 
 
+@pytest.mark.parametrize(("d", "gap_rate"), [(1, 0), (4, 0), (4, 0.4), (20, 0.5), (90, 0)])
+def test_the_e_step_matches_the_regression_of_each_rows_gaps(d, gap_rate):
+    rng = np.random.default_rng(d)
+    means, roots = rng.normal(size=(3, d)), rng.normal(size=(3, d, 2 * d))
+    covariances, values = roots @ roots.mT, rng.normal(size=(250, d))
+    values[rng.random(values.shape) < gap_rate] = np.nan
+    components, weights = 2 * (rng.random(250) < 0.1), rng.random(250)
+    expected, offsets = np.zeros((3, d + 1, d + 1)), np.empty(values.shape)
+    for row, (component, seen) in enumerate(zip(components, ~np.isnan(values), strict=True)):
+        covariance, known = covariances[component], (values[row] - means[component])[seen]
+        precision = np.linalg.inv(covariance[np.ix_(seen, seen)])
+        offsets[row] = covariance[:, seen] @ precision @ known
+        lifted, share = np.append(offsets[row], 1), (5 + seen.sum()) / (5 + known @ precision @ known)
+        unexplained = covariance - covariance[:, seen] @ precision @ covariance[seen]
+        expected[component] += weights[row] * (share * np.outer(lifted, lifted) + np.pad(unexplained, (0, 1)))
+    ellipsoids = Ellipsoids(means, covariances)
+    totals, sums, scatters = ellipsoids.expected_sums(values, components, weights, 5)
+    np.testing.assert_allclose(np.column_stack([sums, totals]), expected[:, -1], atol=1e-8)
+    np.testing.assert_allclose(scatters, expected[:, :-1, :-1], atol=1e-8)
+    in_first = components == 0
+    np.testing.assert_allclose(ellipsoids.conditional_means(values[in_first]), offsets[in_first], atol=1e-8)
+
+
 def test_a_warp_interpolates_as_numpy_does():
     rng = np.random.default_rng(0)
     knots = (np.array([-1.0, 0, 0, 2]), np.sort(rng.normal(size=27)))

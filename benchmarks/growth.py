@@ -47,7 +47,7 @@ def questions(shape, n_rows):
     """Each question by name, ready to be asked of a table of this length."""
     (X, y), (new, truth) = generated(shape, n_rows, seed=7), generated(shape, n_rows, seed=8)
     model, few = BayesClassifier().fit(X, y), new[::THINNING]
-    model.assess(new[:1000])
+    model.assess(new)  # Calibrates typicality for these patterns of gaps, which a model does only once.
     censored = few.assign(x0=few.x0.astype(object).mask(few.x0 < -1, "<-1"))
     return {
         "fit": partial(BayesClassifier().fit, X, y),

@@ -75,5 +75,7 @@ def render(kind: str, *panels: Panel, dpi: int = 150, per_row: int | None = None
         # A long legend makes the figure taller, not the axes shorter.
         legends = [legend.get_window_extent().height for ax in figure.axes if (legend := ax.get_legend())]
         figure.set_figheight(n_rows * (height - 0.4 + max(legends, default=0) / figure.dpi))
+        if any(ax.get_aspect() != "auto" for ax in figure.axes):  # The layout of a map needs a second round.
+            figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
         figure.savefig(picture, format=kind, dpi=dpi, metadata=_METADATA[kind])
     return picture.getvalue()

@@ -11,7 +11,16 @@ from hullbayes._support.arrays import BoolArray, FloatArray
 from hullbayes._support.seeds import sample_by_class
 from hullbayes.decision import posteriors
 from hullbayes.errors import require
-from hullbayes.families import Densities, Family, Gaussian, Student, TrainingSet, fit_any_columns
+from hullbayes.families import (
+    Densities,
+    Family,
+    Gaussian,
+    GaussianMixture,
+    Kernel,
+    Student,
+    TrainingSet,
+    fit_any_columns,
+)
 from hullbayes.missing import Coverage, GapEvidence, InformativeGaps, check_informative_gaps, gap_rates
 from hullbayes.storable import register
 
@@ -83,7 +92,8 @@ class FamilyScorer(DensityScorer):
     """Bayes' rule on one family's densities.
 
     With `by_pattern`, densities that depend on the pattern of gaps may be used. The `borrowers` are the
-    classes that were too small for the covariance of their own that was asked for.
+    classes that were too small for the covariance of their own that was asked for. The densities are not
+    shown the `constant` columns, in which they could differ only by accident.
     """
 
     name: str
@@ -92,10 +102,12 @@ class FamilyScorer(DensityScorer):
     gaps: GapEvidence | None
     by_pattern: bool
     borrowers: tuple[int, ...] = ()
+    constant: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require(all(0 <= label < self.shape[0] for label in self.borrowers), "A small class is unknown.")
+        require(all(0 <= column < self.shape[1] for column in self.constant), "A constant column is unknown.")
 
     @classmethod
     def fit(
@@ -112,7 +124,11 @@ class FamilyScorer(DensityScorer):
             graded = np.ptp(np.log([rates, 1 - rates]), axis=1).max() <= gaps.limit
             by_pattern = bool(graded and coverage.shared.all())
         borrowers = family.borrowers(training) if isinstance(family, Gaussian | Student) else ()
-        return cls(family.name_of(densities), densities, coverage, gaps, by_pattern, borrowers)
+        has_widths = isinstance(family, Gaussian | Student | Kernel | GaussianMixture)
+        constant = tuple(
+            np.flatnonzero(~training.varies & np.equal(training.n_levels, 0) & has_widths).tolist()
+        )
+        return cls(family.name_of(densities), densities, coverage, gaps, by_pattern, borrowers, constant)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -130,10 +146,13 @@ class FamilyScorer(DensityScorer):
         ]
 
     def probabilities(self, values: FloatArray, priors: FloatArray, absent: BoolArray) -> FloatArray:
+        shown = (
+            np.where(np.isin(range(len(absent)), self.constant), np.nan, values) if self.constant else values
+        )
         if self.gaps and self.by_pattern and not absent.any():
-            scores = self.densities.log_joint(values, self.gaps.scores(values, absent))
+            scores = self.densities.log_joint(shown, self.gaps.scores(values, absent))
         else:
-            scores = self.coverage.scores(lambda rows: self.densities.log_density(rows).T, values, priors).T
+            scores = self.coverage.scores(lambda rows: self.densities.log_density(rows).T, shown, priors).T
             scores = scores + self.gaps.scores(values, absent) if self.gaps else scores
         if not np.isfinite(scores).all():
             self._refuse_impossible(values[np.isneginf(scores).all(axis=1)])

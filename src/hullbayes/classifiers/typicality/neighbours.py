@@ -129,7 +129,9 @@ def _second_nearest(
 
 
 @vector_subroutine
-def _add_rows(multiples: FloatArray, rows: FloatArray, n_rows: int, width: int, total: FloatArray) -> None:
+def _add_rows(
+    multiples: FloatArray, rows: FloatArray, n_rows: int, width: np.uint64, total: FloatArray
+) -> None:
     """Add multiples of the first rows to the total. The next few multiples must be zero."""
     for row in range(0, n_rows, _UNROLLED):
         a, b, c, d = multiples[row], multiples[row + 1], multiples[row + 2], multiples[row + 3]

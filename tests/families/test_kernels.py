@@ -16,16 +16,17 @@ from hullbayes.families.trees import Trees
 from hullbayes.families.warp import Warp
 
 
-@pytest.mark.parametrize("d", [1, 3, 8, 9, 20])
-def test_marginals_match_scipy_whatever_the_batch(d):
+@pytest.mark.parametrize("pooled", [False, True])
+@pytest.mark.parametrize("d", [1, 3, 8, 9, 20, 40])
+def test_marginals_match_scipy_whatever_the_batch(d, pooled):
     rng = np.random.default_rng(d)
     means, roots = rng.normal(size=(6, d)), rng.normal(size=(6, d, d + 2)) * rng.uniform(0.1, 10, (d, 1))
-    covariances = roots @ roots.mT
+    covariances = (roots @ roots.mT)[[0, 0, 0, 0, 0, 0] if pooled else slice(None)]
     values = rng.normal(size=(700, d))
     values[300:][rng.random((400, d)) < rng.random((400, 1))] = np.nan
-    first = rng.integers(5, size=len(values)) * (np.arange(len(values)) >= 300)
+    first = rng.integers(4, size=len(values)) * (np.arange(len(values)) >= 300)
     ellipsoids = Ellipsoids(means, covariances)
-    found = ellipsoids.measure(values, first, 2).log_density()
+    found = ellipsoids.measure(values, first, 3).log_density()
     for row in range(0, len(values), 7):
         seen, second = ~np.isnan(values[row]), first[row] + 1
         marginal = means[second][seen], covariances[second][np.ix_(seen, seen)]

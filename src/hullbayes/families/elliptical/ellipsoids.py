@@ -7,18 +7,21 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg.lapack import dtrtri
+from scipy.spatial.distance import cdist
 from scipy.special import gammaln
 
-from hullbayes._support.arrays import FloatArray, IntArray
+from hullbayes._support.arrays import BoolArray, FloatArray, IntArray
 from hullbayes._support.compiled import kernel_input
 from hullbayes._support.lazy import cached_property
 from hullbayes.errors import require
-from hullbayes.families.elliptical.kernels import BLOCK, condition_rows
+from hullbayes.families.elliptical.kernels import BLOCK, FAR, condition_rows
 
 # For so few observed columns, factorising their covariance is quicker even where the gaps are fewer.
 _FEW_COLUMNS = 8
 # Up to here, whitening complete rows by loops is as quick as by BLAS, and saves inverting the covariances.
 _MOST_COLUMNS_UNINVERTED = 80
+# Where components share a covariance, whitening a row just once pays if it saves this many cells.
+_LEAST_SAVED = 80
 _NO_OFFSETS = np.empty((0, 0))
 _NO_MOMENTS = np.empty(0), np.inf, np.empty((0, 0, 0))
 
@@ -63,23 +66,30 @@ class Ellipsoids:
         self._covariances = kernel_input(covariances.reshape(-1, n_columns, n_columns))
 
     @cached_property
+    def _whitened(self) -> tuple[IntArray, FloatArray, FloatArray]:
+        """Each component's place among the distinct covariances, their whitenings and log-determinants."""
+        differs = np.append(True, (self._covariances[1:] != self._covariances[:-1]).any(axis=(1, 2)))
+        return differs.cumsum() - 1, *whiten(self._covariances[differs])[1:]
+
+    @cached_property
     def _inverses(self) -> tuple[FloatArray, FloatArray]:
         """The precisions, and the covariances' log-determinants."""
-        # Classes that share a pooled covariance share its inverse.
-        differs = np.append(True, (self._covariances[1:] != self._covariances[:-1]).any(axis=(1, 2)))
-        _, whitening, log_dets = whiten(self._covariances[differs])
-        distinct = differs.cumsum() - 1
+        distinct, whitening, log_dets = self._whitened
         return kernel_input((whitening.mT @ whitening)[distinct]), log_dets[distinct]
 
     def measure(self, values: FloatArray, first: IntArray | None = None, count: int = 1) -> Distances:
         """Distances to every component, or from each row to the `count` components from its `first`."""
-        rows = self._arranged(values, first)
-        measures = np.empty((2, len(self.means) if first is None else count, len(values)))
+        rows, count = self._arranged(values, first), len(self.means) if first is None else count
+        measures = np.empty((2, count, len(values)))
         is_long = rows.n_observed > max(_FEW_COLUMNS, values.shape[1] // 2)
         if is_long.any():
-            is_long = is_long[rows.order]
-            self._condition(rows._replace(order=rows.order[is_long]), True, measures)
-            rows = rows._replace(order=rows.order[~is_long])
+            may_share = (count - 1) * values.shape[1] >= _LEAST_SAVED and len(self._whitened[1]) < len(
+                self.means
+            )
+            is_left = is_long & ~self._measure_pooled(rows, measures) if may_share else is_long
+            if is_left.any():
+                self._condition(rows._replace(order=rows.order[is_left[rows.order]]), True, measures)
+            rows = rows._replace(order=rows.order[~is_long[rows.order]])
         if len(rows.order):
             self._condition(rows, False, measures)
         return Distances(measures[0], measures[1], rows.n_observed)
@@ -103,6 +113,21 @@ class Ellipsoids:
         e_step = kernel_input(weights), float(dof), moments
         self._condition(rows, on_gaps, np.empty((2, 1, n_rows)), _NO_OFFSETS, e_step)
         return moments[:, -1, -1], moments[:, -1, :-1], moments[:, :-1, :-1]
+
+    def _measure_pooled(self, rows: _Arranged, measures: FloatArray) -> BoolArray:
+        """Measure the complete rows whose components share a covariance, and say which those are."""
+        (distinct, whitening, log_dets), count = self._whitened, measures.shape[1]
+        is_pooled = distinct[rows.first] == distinct[rows.first + count - 1]
+        is_pooled &= rows.n_observed == self.means.shape[1]
+        for first in np.flatnonzero(np.bincount(rows.first[is_pooled])):
+            own, means = np.flatnonzero(is_pooled & (rows.first == first)), self.means[first : first + count]
+            with np.errstate(over="ignore", invalid="ignore"):
+                white = [
+                    (part - means[0]) @ whitening[distinct[first]].T for part in (means, rows.values[own])
+                ]
+            measures[0][:, own] = np.fmin(cdist(*white, "sqeuclidean"), FAR)
+            measures[1][:, own] = log_dets[distinct[first]]
+        return is_pooled
 
     def _condition(
         self,

@@ -11,7 +11,7 @@ from hullbayes._support.compiled import inlined, multiply_into, vector_kernel
 
 BLOCK = 200  # A power of two would put every column of a block in the same cache sets.
 # Overflow leaves NaN or infinity; such a row is simply this far away.
-_FAR = 1e300
+FAR = 1e300
 
 
 @vector_kernel
@@ -80,7 +80,7 @@ def condition_rows(
                 )
                 for member in rows:
                     place, length = order[member], abs(lengths[member])
-                    measures[0, step, place] = length if length < _FAR else _FAR
+                    measures[0, step, place] = length if length < FAR else FAR
                     measures[1, step, place], lengths[member] = log_det, 0.0
                 if sums_moments:
                     n_observed = n_columns - len(chosen) * on_gaps

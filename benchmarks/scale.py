@@ -1,4 +1,4 @@
-"""The targets for large batches: speed beside HistGradientBoosting, growth, and a second core."""
+"""Large batches: speed beside HistGradientBoosting, growth, and a second core."""
 
 import os
 import time
@@ -49,7 +49,7 @@ def growth(make):
 
 if __name__ == "__main__":
     print_table(
-        "A million rows of 3 columns, trained on 100,000 (targets: blend 2, hull 4 times; a row in 1 ms)",
+        "A million rows of 3 columns, trained on 100,000",
         ["gaps", "model", "seconds", "times boosting", "one row, ms", "Brier score"],
         (
             row
@@ -58,7 +58,7 @@ if __name__ == "__main__":
         ),
     )
     print_table(
-        "Ten times the rows (target: at most 12), and two cores over one (target: 1.7)",
+        "Ten times the rows, and two cores over one",
         ["model", "fit", "assess", "memory", "two cores"],
         ((name, *growth(make)) for name, make in OURS.items()),
     )

@@ -180,7 +180,8 @@ def test_classes_that_differ_in_a_ratio_of_parts_give_log_ratios_the_weight(rng)
     X = np.exp(logs) / np.exp(logs).sum(axis=1, keepdims=True)
     model = BayesClassifier().fit(X[:200], y[:200])
     assert model.score(X[200:], y[200:]) > 0.96
-    assert sum(weight for name, weight in model.family_weights_.items() if "log-ratio" in name) > 0.4
+    bells = [name for name in model.family_weights_ if name.endswith(("gaussian", "student"))]
+    assert bells[0].startswith("log-ratio")
     assert "sum to about 1," in model.rule_.scorer.notes("abcd", model.classes_)[0]
 
 

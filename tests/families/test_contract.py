@@ -13,14 +13,14 @@ from hullbayes.storable import KINDS
 
 FAMILIES = (
     NAMED
-    | {f"variant {place}": family for place, family in enumerate(ELLIPTICAL)}
+    | {f"variant {place}": family for place, family in enumerate(dict(ELLIPTICAL))}
     | {
         "lda": Gaussian("pooled", 0),
         "qda": Gaussian("separate", 0),
         "shrunk qda": Gaussian("separate"),
         "gamma of known shape": Gamma(3),
         "no factors": Factor(0),
-        "normal scores": Transformed(ELLIPTICAL[0], "normal scores"),
+        "normal scores": Transformed(ELLIPTICAL[0][0], "normal scores"),
     }
 )
 DISCRETE = {"poisson": np.arange(80.0), "bernoulli": np.arange(2.0), "categorical": np.arange(2.0)}

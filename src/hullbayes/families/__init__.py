@@ -33,6 +33,7 @@ NAMED: dict[str, Family] = {
     "kernel": Kernel(),
     "mixture": GaussianMixture(),
     "trees": Trees(),
+    "oblique trees": Transformed(Trees(sharp=False), "contrasts"),
     "boosting": Boosting(),
     "logistic": Logistic(),
     "categorical": Categorical(),

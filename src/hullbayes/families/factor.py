@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from hullbayes._support.arrays import BoolArray, FloatArray
 from hullbayes.data.patterns import count_observed, group_by_pattern
@@ -45,6 +44,8 @@ class FactorDensities(Densities):
 
     def log_density(self, values: FloatArray) -> FloatArray:
         """By Woodbury's identity on the observed columns, so the cost is linear in their number."""
+        from scipy.spatial.distance import cdist  # Slow to import, and only wide tables need it.
+
         points, centres = self._scaled(values), self._scaled(self.means)
         squared, log_dets = np.empty((len(centres), len(values))), np.empty(len(values))
         for observed, rows in group_by_pattern(~np.isnan(values)):

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from math import prod
 
 import numpy as np
-from scipy.special import logsumexp, softmax
+from scipy.special import softmax
 
 from hullbayes._support.arrays import BoolArray, FloatArray, IntArray
 from hullbayes._support.lazy import cached_property
@@ -77,7 +77,9 @@ class LocationDensities(Densities):
 
     def log_density(self, values: FloatArray) -> FloatArray:
         labels = range(len(self.probabilities))
-        return np.array([logsumexp(self.cell_log_densities(values, label), axis=1) for label in labels]).T
+        return np.array(
+            [np.logaddexp.reduce(self.cell_log_densities(values, label), axis=1) for label in labels]
+        ).T
 
     def sample(self, label: int, n: int, rng: np.random.Generator) -> FloatArray:
         cells = rng.choice(self.probabilities.shape[1], n, p=self.probabilities[label])

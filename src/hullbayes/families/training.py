@@ -12,7 +12,7 @@ from hullbayes._support.lazy import cached_property
 from hullbayes._support.limits import MAX_CLASSES, MAX_COVARIANCE_CELLS
 from hullbayes._support.seeds import sample_by_class
 from hullbayes.data.dataset import Dataset
-from hullbayes.data.folds import deal_folds
+from hullbayes.data.folds import LabelledRows
 from hullbayes.data.patterns import observes_any
 from hullbayes.data.scales import column_quantiles
 from hullbayes.errors import require
@@ -22,7 +22,7 @@ _BLOCK_COLUMNS = 100
 
 
 @dataclass(frozen=True, eq=False)
-class TrainingSet:
+class TrainingSet(LabelledRows):
     """Labelled rows, as families see them.
 
     `values` is (n, d) with NaN for a gap, and `labels` is (n,) with codes below `n_classes`. A class
@@ -64,16 +64,6 @@ class TrainingSet:
             f"{most_numeric}. Use fewer columns.",
         )
         return cls(dataset.values, dataset.labels, n_classes, schema.n_levels, schema.names, dataset.subjects)
-
-    @cached_property
-    def counts(self) -> IntArray:
-        """The number of rows in each class."""
-        return np.bincount(self.labels, minlength=self.n_classes)
-
-    @cached_property
-    def n_subjects(self) -> int:
-        """The number of independent rows, or groups of rows."""
-        return len(self.labels if self.subjects is None else np.unique(self.subjects))
 
     @cached_property
     def has_gaps(self) -> bool:
@@ -118,10 +108,6 @@ class TrainingSet:
     def by_class(self) -> list[FloatArray]:
         """The values of each class's rows."""
         return [self.values[self.labels == label] for label in range(self.n_classes)]
-
-    def folds(self, n_folds: int, seed: int = 0) -> IntArray:
-        """A fold for each row. Whole subjects are dealt out, evenly by the rarest class that each has."""
-        return deal_folds(self.labels, self.subjects, n_folds, seed)
 
     def subsample(self, n_rows: int) -> Self:
         """About `n_rows` rows at most: a fixed random choice that spares the small classes."""

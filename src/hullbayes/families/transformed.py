@@ -9,17 +9,19 @@ from hullbayes._support.arrays import FloatArray, IntArray
 from hullbayes.errors import require
 from hullbayes.families.base import Densities, Family
 from hullbayes.families.composition import LogRatios, log_ratios
+from hullbayes.families.contrasts import Contrasts, contrasts
 from hullbayes.families.training import TrainingSet
 from hullbayes.families.warp import Warp, normal_scores, shifted_logs
 from hullbayes.storable import register, require_shapes
 
-Transform = Warp | LogRatios
+Transform = Warp | LogRatios | Contrasts
 
 #: Each change of scale by name: what it adds to a family's name, and how it is fitted.
 SCALES: dict[str, tuple[str, Callable[[TrainingSet], Transform]]] = {
     "logs": ("skewed", shifted_logs),
     "normal scores": ("skewed", normal_scores),
     "log-ratios": ("log-ratio", log_ratios),
+    "contrasts": ("oblique", contrasts),
 }
 
 
@@ -30,7 +32,9 @@ def transformed(training: TrainingSet, transform: Transform | None) -> TrainingS
     values = transform(training.values)
     if values.shape == training.values.shape:
         return replace(training, values=values)
-    return replace(training, values=values, n_levels=(), column_names=())
+    # A transform adds or drops only numeric columns, at the end if there are others.
+    n_levels = (training.n_levels + (0,) * values.shape[1])[: values.shape[1]]
+    return replace(training, values=values, n_levels=n_levels, column_names=())
 
 
 @register("transformed-densities")
@@ -64,7 +68,7 @@ class TransformedDensities(Densities):
 @register("transformed")
 @dataclass(frozen=True)
 class Transformed(Family):
-    """A `family` on another `scale`: "logs" (shifted logarithms), "normal scores" or "log-ratios"."""
+    """A `family` on another `scale`: shifted "logs", "normal scores", "log-ratios", or with "contrasts"."""
 
     family: Family
     scale: str = "logs"

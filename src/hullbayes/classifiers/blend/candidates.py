@@ -3,8 +3,8 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
-from math import prod
+from functools import cache, partial
+from math import prod, sqrt
 from typing import Any
 
 import numpy as np
@@ -28,23 +28,33 @@ from hullbayes.families import (
     Trees,
 )
 from hullbayes.families.composition import find_parts, log_ratios
+from hullbayes.families.contrasts import contrasts
 from hullbayes.families.kernel import MOST_CENTRES
 from hullbayes.families.product import columns_for
 from hullbayes.families.robust import RobustElliptical
 from hullbayes.families.transformed import Transform, transformed
 from hullbayes.families.trees import BoostedDensities
 from hullbayes.families.trees.boosting import load_lightgbm
-from hullbayes.families.warp import normal_scores, shifted_logs
+from hullbayes.families.warp import Warp, shifted_logs
 
-#: Pooled and separate covariances, with full, shrunk or no correlations.
-ELLIPTICAL = (
-    RobustElliptical(),
-    RobustElliptical(shrinkage=0.1, dof=4.0),
-    RobustElliptical(pooling=3.0, dof=4.0),
-    RobustElliptical(pooling=3.0, shrinkage=0.1),
-    RobustElliptical(pooling=3.0),
-    RobustElliptical(pooling=3.0, shrinkage=1.0, dof=4.0),
-)
+#: Families, each with the mean of its weight's prior.
+Expected = list[tuple[Family, float]]
+
+#: Pooled and separate covariances, with full, shrunk or no correlations, and the weights expected of them.
+#: Separate ones have many more numbers to get wrong, so they must earn a weight against a negative prior.
+ELLIPTICAL: Expected = [
+    (RobustElliptical(), 0.06),
+    (RobustElliptical(shrinkage=0.1, dof=4.0), 0.06),
+    (RobustElliptical(pooling=3.0, dof=4.0), -0.3),
+    (RobustElliptical(pooling=3.0), -0.3),
+    (RobustElliptical(pooling=3.0, shrinkage=1.0, dof=4.0), -0.3),
+]
+_WIDE_ELLIPTICAL: Expected = [
+    (RobustElliptical(), 0.1),
+    (RobustElliptical(shrinkage=0.1, dof=4.0), 0.1),
+    (RobustElliptical(pooling=3.0, dof=4.0), -0.3),
+    (RobustElliptical(pooling=3.0, shrinkage=0.1), -0.3),
+]
 # With more columns, nearly every row is a vertex and hulls do not earn their cost.
 _MOST_HULL_COLUMNS = 5
 # A column with fewer distinct values is a count or a score, whose ties only look like edges.
@@ -54,6 +64,7 @@ _MOST_COLUMNS_ON_EVERY_SCALE = 32
 _MOST_COLUMNS_FOR_ANY_ROWS = 64
 _LEAST_ROWS_PER_COLUMN = 5
 _MOST_MIXTURE_COLUMNS = 12
+_MOST_CONTRASTED_COLUMNS = 200
 _MOST_LOCATION_CELLS = 12
 _LEAST_ROWS_PER_CELL = 10
 _ROWS_PER_COMPONENT_AND_COLUMN = 100
@@ -66,23 +77,29 @@ _MOST_LOGISTIC_CLASSES = 10
 # The prior standard deviation of a logistic coefficient, and at most that of all their terms together.
 _LOGISTIC_SCALE = 0.3
 _LOGIT_SCALE = 1.5
+_BOLDER_SCALE = 15
+_ROWS_PER_BOLD_TERM = 8
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
     """Families on some columns, perhaps after a transform, for which `prefix` is added to their names.
 
-    Each is expected, before the data speak, to get the `usual_weight`, and takes `effort` times as long to
-    predict with as one Gaussian. Trees are weighed more freely, and give the second opinion.
+    Each takes `effort` times as long to predict with as one Gaussian. Trees are weighed more freely, and
+    give the second opinion.
     """
 
-    families: tuple[Family, ...]
+    expected: Expected
     columns: IntArray
-    usual_weight: float = 0.03
     effort: float = 1.0
     transform: Transform | Surrogates | None = None
     prefix: str = ""
     is_tree: bool = False
+
+    @property
+    def families(self) -> list[Family]:
+        """The families alone."""
+        return [family for family, _ in self.expected]
 
     def view(self, training: TrainingSet) -> TrainingSet:
         """The rows as this candidate is fitted to them. Surrogates serve only in prediction."""
@@ -109,7 +126,7 @@ def chosen_candidates(
     covered = beside_usual or Categorical() in families or all(one.takes_categories for one in families)
     for family, weight in [*zip(families, weights, strict=True), *[(Categorical(), 0.7)] * (not covered)]:
         if (columns := np.intersect1d(columns_for(family, training), np.flatnonzero(usable))).size:
-            yield Candidate((family,), columns, weight)
+            yield Candidate([(family, weight)], columns)
 
 
 def usual_candidates(
@@ -126,25 +143,18 @@ def usual_candidates(
     all_logs = shifted_logs(training.columns(np.flatnonzero(usable & is_numeric)))
     places = np.where(is_numeric, (usable & is_numeric).cumsum() - 1, -1)
 
-    def on_logs(families: tuple[Family, ...], columns: IntArray, **traits: Any) -> Iterator[Candidate]:
+    def on_logs(families: Expected, columns: IntArray, **traits: Any) -> Iterator[Candidate]:
         if columns.size:
             yield Candidate(families, columns, transform=all_logs.of_columns(places[columns]), **traits)
 
     if (common := np.flatnonzero(kept & shared)).size:
-        surrogates = find_surrogates(training.columns(common))
-        yield Candidate((Trees(seed),), common, 0.4, effort=40, transform=surrogates, is_tree=True)
-        if (
-            n_classes <= max(_MOST_BOOSTED_CLASSES, min(n_rows / _ROWS_PER_BOOSTED_CLASS, _MANY_CLASSES))
-            and _can_boost()
-        ):
-            yield Candidate((Boosting(seed),), common, 0.3, effort=40, transform=surrogates, is_tree=True)
-    if n_classes <= _MOST_LOGISTIC_CLASSES:
-        scale = min(_LOGISTIC_SCALE, _LOGIT_SCALE / np.sqrt(max(common.size, 1)))
-        yield from on_logs((Logistic(float(scale)),), common)
+        yield from _trees(training.columns(common), common, all_logs.of_columns(places[common]), seed)
+        if n_classes <= _MOST_LOGISTIC_CLASSES:
+            yield from on_logs(_regressions(n_levels[common], n_rows), common)
     if categorical.size:
-        yield Candidate((Categorical(),), categorical, 0.7)
+        yield Candidate([(Categorical(), 0.7)], categorical)
     # Columns that are too weak to show alone may still add up.
-    yield from on_logs((Factor(0),), np.flatnonzero(usable & ~kept & is_numeric), usual_weight=0.0)
+    yield from on_logs([(Factor(0), 0.0)], np.flatnonzero(usable & ~kept & is_numeric))
     if not (n_numeric := numeric.size):
         return
 
@@ -154,25 +164,48 @@ def usual_candidates(
     if n_numeric <= _MOST_COLUMNS_ON_EVERY_SCALE:
         yield Candidate(ELLIPTICAL, numeric)
         yield from on_logs(ELLIPTICAL, numeric, prefix="skewed ")
-        yield Candidate(ELLIPTICAL, numeric, transform=normal_scores(measured), prefix="skewed ")
     elif has_covariances:
-        yield from on_logs(ELLIPTICAL[:4], numeric, usual_weight=0.1, prefix="skewed ")
+        yield from on_logs(_WIDE_ELLIPTICAL, numeric, prefix="skewed ")
     if n_numeric > _MOST_COLUMNS_FOR_ANY_ROWS:
-        yield from on_logs((Factor(),), numeric, usual_weight=0.2)
+        yield from on_logs([(Factor(), 0.2)], numeric)
     if find_parts(measured).size:
-        families, prefix = (ELLIPTICAL, "log-ratio ") if has_covariances else ((Factor(),), "")
+        families, prefix = (ELLIPTICAL, "log-ratio ") if has_covariances else ([(Factor(), 0.06)], "")
         yield Candidate(families, numeric, transform=log_ratios(measured), prefix=prefix)
     if n_rows <= MOST_CENTRES and n_numeric <= _MOST_COLUMNS_ON_EVERY_SCALE:
-        yield from on_logs((Kernel(),), numeric[shared[numeric]], effort=8)
+        yield from on_logs([(Kernel(), 0.12)], numeric[shared[numeric]], effort=8)
     if n_rows > MOST_CENTRES and n_numeric <= _MOST_MIXTURE_COLUMNS:
         n_components = int(np.clip(n_rows / (n_classes * _ROWS_PER_COMPONENT_AND_COLUMN * n_numeric), 2, 12))
-        yield from on_logs((GaussianMixture(n_components),), numeric, effort=2 * n_components)
+        yield from on_logs([(GaussianMixture(n_components), 0.03)], numeric, effort=2 * n_components)
     if n_numeric <= _MOST_HULL_COLUMNS and n_classes <= _MANY_CLASSES and _is_continuous(measured):
-        yield Candidate((SoftHull(own_populations=False),), numeric, 0.1, effort=4)
+        yield Candidate([(SoftHull(own_populations=False), 0.1)], numeric, effort=4)
     # With gaps the location model needs a slow EM, and the trees find most of what it would.
     most_cells = min(_MOST_LOCATION_CELLS, n_rows / (n_classes * _LEAST_ROWS_PER_CELL))
     if has_covariances and not training.has_gaps and 1 < prod(n_levels[categorical].tolist()) <= most_cells:
-        yield Candidate((Location(),), np.flatnonzero(kept), effort=4)
+        yield Candidate([(Location(), 0.03)], np.flatnonzero(kept), effort=4)
+
+
+def _trees(training: TrainingSet, columns: IntArray, logs: Warp, seed: int) -> Iterator[Candidate]:
+    """Sharp trees, smoother ones that may cut across the columns, and boosting."""
+    (n_rows, n_columns), surrogates = training.values.shape, find_surrogates(training)
+    trees = partial(Candidate, columns=columns, effort=40, transform=surrogates, is_tree=True)
+    yield trees([(Trees(seed), 0.2)])
+    smooth: Expected = [(Trees(seed + 1, sharp=False), 0.2)]
+    oblique = contrasts(training, logs) if n_columns <= _MOST_CONTRASTED_COLUMNS else None
+    yield (
+        trees(smooth, transform=oblique, prefix="oblique ")
+        if oblique and oblique.weights.size
+        else trees(smooth)
+    )
+    most_classes = np.clip(n_rows / _ROWS_PER_BOOSTED_CLASS, _MOST_BOOSTED_CLASSES, _MANY_CLASSES)
+    if training.n_classes <= most_classes and _can_boost():
+        yield trees([(Boosting(seed), 0.3)])
+
+
+def _regressions(n_levels: IntArray, n_rows: int) -> Expected:
+    """A cautious logistic regression and, if rows allow, a bold one for classes that a plane nearly parts."""
+    scale = min(_LOGISTIC_SCALE, _LOGIT_SCALE / sqrt(len(n_levels)))
+    regressions: Expected = [(Logistic(scale), 0.2), (Logistic(scale * _BOLDER_SCALE), 0.04)]
+    return regressions if n_rows >= _ROWS_PER_BOLD_TERM * n_levels.clip(1).sum() else regressions[:1]
 
 
 def _is_continuous(training: TrainingSet) -> bool:

@@ -11,12 +11,7 @@ from hullbayes._support.progress import with_progress
 from hullbayes._support.seeds import private_rng
 from hullbayes.classifiers.blend.candidates import Candidate, chosen_candidates, usual_candidates
 from hullbayes.classifiers.blend.roles import weigh
-from hullbayes.classifiers.blend.scorer import (
-    WHOLE,
-    BlendScorer,
-    Member,
-    temper,
-)
+from hullbayes.classifiers.blend.scorer import WHOLE, BlendScorer, Member, temper
 from hullbayes.classifiers.blend.screening import screen
 from hullbayes.classifiers.blend.sparsity import thin_out
 from hullbayes.classifiers.blend.trials import Trial, plan_trial
@@ -81,7 +76,7 @@ def fit_blend(
         gap_scores[0, :, :n_whole] = held_out.T
     scores = np.concatenate([*(held_out for _, held_out in tried), gap_scores])
     efforts = [one.effort_of(fit) for one, (fits, _) in zip(candidates, tried, strict=True) for fit in fits]
-    weights, second_opinion = weigh(candidates, efforts, scores, training.labels[rows], trial)
+    weights, offsets, second_opinion = weigh(candidates, efforts, scores, training.labels[rows], trial)
 
     ends = np.cumsum([len(candidate.families) for candidate in candidates], dtype=np.int64)
     weighed = zip(candidates, tried, np.split(weights, ends, axis=1), strict=False)
@@ -95,6 +90,7 @@ def fit_blend(
         sparsity=sparsity,
         second_opinion=second_opinion,
         noise=noise,
+        offsets=offsets,
         total_limit=_total_limit(training, len(noise)),
     )
 

@@ -97,6 +97,7 @@ class BlendScorer(DensityScorer):
 
     Each is tempered by `member_limit`, so that no family overrules the rest, and their sum by `total_limit`,
     so that few training rows give no great certainty. The `noise` columns showed no link to the class.
+    A product of densities is not normalised, so whole rows also get each class's entry in `offsets`.
     """
 
     members: tuple[Member, ...]
@@ -108,6 +109,7 @@ class BlendScorer(DensityScorer):
     member_limit: float = 15.0
     total_limit: float | None = None
     floor: float = -1e30
+    offsets: FloatArray | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -117,6 +119,7 @@ class BlendScorer(DensityScorer):
             require((member.columns >= 0) & (member.columns < n_columns), "A member's column is unknown.")
         require(
             all(0 <= column < n_columns for column in self.noise)
+            and (self.offsets is None or require_shapes(self, offsets="classes")["classes"] == n_classes)
             and (self.sparsity is None or len(self.sparsity.importance) == n_columns)
             and (self.second_opinion is None or len(self.second_opinion.class_shares) == n_classes),
             "The blend's parts disagree about its classes or columns.",
@@ -182,5 +185,7 @@ class BlendScorer(DensityScorer):
                     )
                     if weights[SECOND]:
                         second += scores * weights[SECOND]
+        if self.offsets is not None:
+            first += self.offsets[:, None] * ((1 - sparsity) * first.any(axis=0))
         total = self.second_opinion.mix(first, second, sparsity) if self.second_opinion else first
         return temper(total, self.total_limit, self.floor) if self.total_limit else total

@@ -31,7 +31,7 @@ def learn_weights(
         return _minimise(own, labels, log_shares, usual[members], precisions[members], start)
 
     kept, undecided = np.arange(len(usual)), least_gains > 0
-    estimates, hessian, loss = fit(kept, usual)
+    estimates, hessian, loss = fit(kept, usual.clip(0))
     while undecided.any():
         positive = estimates > 0
         kept, estimates, hessian = kept[positive], estimates[positive], hessian[np.ix_(positive, positive)]

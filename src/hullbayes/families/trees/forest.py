@@ -1,6 +1,7 @@
 """An average of randomised trees, each a histogram whose boxes follow the classes."""
 
 from dataclasses import dataclass
+from itertools import cycle
 
 import numpy as np
 
@@ -14,12 +15,17 @@ from hullbayes.families.base import Densities, Family, HeldOut
 from hullbayes.families.categorical import unseen_levels_as_gaps
 from hullbayes.families.even_gaps import with_even_gaps
 from hullbayes.families.training import TrainingSet
-from hullbayes.families.trees.kernels import MOST_PATHS, add_leaf_probabilities, draw_gap_sides, grow_tree
+from hullbayes.families.trees.kernels import MOST_PATHS, TreeGrower, add_leaf_probabilities, draw_gap_sides
 from hullbayes.storable import register, require_shapes
 
 _MOST_ROWS = 100_000
-_TRIES_PER_ROOT_COLUMN = 5
-_MOST_TRIES = 45
+# The splits tried at a node are these multiples of one more than the root of the number of columns.
+_SHARP_TRIES, _SOFT_TRIES = 7.5, 2.5
+_MOST_ROOT = 8
+# Sharp trees draw a column by this power of its gains, but this share of the time at random.
+_GAIN_POWER = 1.5
+_EVEN_SHARE = 0.1
+_TICKETS_PER_COLUMN = 50
 # Each subject is left out of exactly one tree in this many.
 _ROUND = 6
 # Every node holds a probability for each class, so many classes get larger leaves.
@@ -112,10 +118,12 @@ class TreeDensities(Densities):
 class Trees(Family):
     """Extremely randomised trees (Geurts, Ernst and Wehenkel, 2006), each on five sixths of the rows.
 
-    Many random splits are tried at each node, so that sharp thresholds are found.
+    `sharp` trees try many splits at each node, mostly on the columns that served earlier trees, and so find
+    thresholds and ignore noise. The others try few, on any column, and give a smoother average.
     """
 
     seed: int = 0
+    sharp: bool = True
 
     takes_categories = True
 
@@ -132,35 +140,37 @@ class Trees(Family):
         n_rows, n_columns = training.values.shape
         n_trees, gap_paths = _forest_size(n_rows, n_columns)
         least_rows = max(1, n_rows // 2200, n_rows * n_trees * training.n_classes // _MOST_NODE_CELLS)
-        n_tries = min(round(_TRIES_PER_ROOT_COLUMN * (1 + np.sqrt(n_columns))), _MOST_TRIES)
+        tries_per_root = _SHARP_TRIES if self.sharp else _SOFT_TRIES
+        n_tries = round(tries_per_root * (1 + min(np.sqrt(n_columns), _MOST_ROOT)))
         subjects = np.arange(n_rows) if training.subjects is None else training.subjects
         turns = rng.integers(_ROUND, size=(n_trees // _ROUND, 1, training.n_subjects))
+        if self.sharp:  # A tree learns from earlier ones, which must have left out the same rows.
+            turns[1:] = turns[0]
         left_out = turns[..., np.unique(subjects, return_inverse=True)[1]] == np.arange(_ROUND)[:, None]
         seen = ~left_out.reshape(n_trees, n_rows) & training.observes_any
-        table = (
-            kernel_input(training.values.T),
-            np.array(training.n_levels) > 0,
-            kernel_input(training.labels, np.int64),
-        )
         shares = (training.counts + 0.01) / (training.counts + 0.01).sum()
-        draws = rng.random(40_000)
-        capacity = 2 * n_rows // least_rows + 1
-        columns, children = np.empty((2, capacity), np.int64)
-        thresholds, second_shares = np.empty((2, capacity))
-        probabilities = np.empty((capacity, len(shares)))
-        nodes = columns, children, thresholds, second_shares, probabilities
-        trees, roots = [], [0]
-        for rows, offset in zip(seen, rng.integers(len(draws) // 2, size=n_trees), strict=True):
-            probabilities[0] = shares
-            n_nodes = grow_tree(*table, np.flatnonzero(rows), draws[offset:], n_tries, least_rows, *nodes)
-            children[:n_nodes] += roots[-1]
-            trees.append([array[:n_nodes].copy() for array in nodes])
-            roots.append(roots[-1] + n_nodes)
+        grower, draws = TreeGrower(training, shares, n_tries, least_rows), rng.random(40_000)
+        offsets, gains = rng.integers(len(draws) // 2, size=n_trees), np.zeros((_ROUND, n_columns))
+        trees = [
+            grower.grow(np.flatnonzero(rows), self._lottery(own_gains), draws[offset:], own_gains)
+            for rows, offset, own_gains in zip(seen, offsets, cycle(gains))
+        ]
         columns, children, thresholds, second_shares, probabilities = map(
             np.concatenate, zip(*trees, strict=True)
         )
+        sizes = np.array([len(nodes[0]) for nodes in trees])
+        roots = sizes.cumsum() - sizes
+        children += roots.repeat(sizes)
         layout = columns, children, thresholds, draw_gap_sides(second_shares, gap_paths), probabilities
-        return TreeDensities(training.n_levels, gap_paths, shares, np.array(roots[:-1]), *layout), seen
+        return TreeDensities(training.n_levels, gap_paths, shares, roots, *layout), seen
+
+    def _lottery(self, gains: FloatArray) -> IntArray:
+        """Tickets for the columns, of which sharp trees give most to those that have gained most."""
+        if not (self.sharp and gains.any()):
+            return np.arange(len(gains))
+        shares = (gains / gains.max()) ** _GAIN_POWER
+        shares = (1 - _EVEN_SHARE) * shares / shares.mean() + _EVEN_SHARE
+        return np.arange(len(gains)).repeat(np.round(shares * _TICKETS_PER_COLUMN, 6).astype(np.int64))
 
 
 def _forest_size(n_rows: int, n_columns: int) -> tuple[int, int]:

@@ -8,9 +8,12 @@ column, equals it.
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.special import xlogy
 
 from hullbayes._support.arrays import BoolArray, FloatArray, IntArray, Positions
-from hullbayes._support.compiled import kernel
+from hullbayes._support.compiled import kernel, kernel_input
+from hullbayes.families.training import TrainingSet
 
 _PATH_BITS = 6
 MOST_PATHS = 1 << _PATH_BITS
@@ -22,28 +25,45 @@ _TALLY_BITS = 32
 _SEEN_MASK = (1 << _TALLY_BITS) - 1
 # This margin keeps rounding from choosing between equal gains.
 _LEAST_GAIN = 1e-9
+# The best of many splits on noise gains about this much, which is not put to its column's credit.
+_CHANCE_GAIN = 2.0
 
 
-def grow_tree(
-    by_column: FloatArray,
-    is_categorical: BoolArray,
-    labels: IntArray,
-    rows: IntArray,
-    draws: FloatArray,
-    n_tries: int,
-    least_rows: int,
-    *nodes: Any,
-) -> int:
-    """Fill the five arrays of `nodes` that `_grow` names with a tree on `rows`, and return its size.
+class TreeGrower:
+    """Grows trees on parts of one table.
 
-    Each split is the best of `n_tries` random ones, by Gini gain on the rows that observe its column.
-    The root's probabilities come in as the class shares; each node's are smoothed towards its parent's.
+    Each split is the best of `n_tries` random ones, by the fall in entropy on the rows that observe its
+    column. No leaf has under `least_rows` rows. A node's class shares are smoothed towards its parent's,
+    and the root's towards the `shares`.
     """
-    capacity, n_classes = nodes[-1].shape
-    table = by_column, is_categorical, labels.view(np.uint64), rows.view(np.uint64)
-    spans, tallies = np.empty((capacity, 3), np.int64), np.zeros((2 * n_tries + 2, n_classes), np.int64)
-    # A few hundred rows are enough to choose a split.
-    return _grow(*table, draws, n_tries, least_rows, max(400, 8 * least_rows), spans, tallies, *nodes)
+
+    def __init__(self, training: TrainingSet, shares: FloatArray, n_tries: int, least_rows: int) -> None:
+        n_rows, n_classes, self._shares = len(training.labels), len(shares), shares
+        is_categorical, labels = np.array(training.n_levels) > 0, kernel_input(training.labels, np.uint64)
+        self._table = kernel_input(training.values.T), is_categorical, labels
+        # A few hundred rows are enough to choose a split.
+        enough_rows = max(400, 8 * least_rows)
+        counts = np.arange(min(2 * enough_rows, n_rows) + 1)
+        self._settings = n_tries, least_rows, enough_rows, xlogy(counts, counts)
+        capacity = 2 * n_rows // least_rows + 1
+        self._work = np.empty((capacity, 3), np.int64), np.zeros((2 * n_tries + 2, n_classes), np.int64)
+        self._nodes = (
+            *np.empty((2, capacity), np.int64),
+            *np.empty((2, capacity)),
+            np.empty((capacity, n_classes)),
+        )
+
+    def grow(
+        self, rows: IntArray, lottery: IntArray, draws: FloatArray, gains: FloatArray
+    ) -> list[NDArray[Any]]:
+        """The last five arrays that `_grow` names, for a tree whose columns are drawn from the `lottery`.
+
+        What its splits gain is added to their columns' `gains` (d,).
+        """
+        self._nodes[-1][0] = self._shares
+        chosen = rows.view(np.uint64), lottery.view(np.uint64), draws
+        n_nodes = _grow(*self._table, *chosen, *self._settings, *self._work, gains, *self._nodes)
+        return [array[:n_nodes].copy() for array in self._nodes]
 
 
 @kernel
@@ -52,12 +72,15 @@ def _grow(
     is_categorical: BoolArray,
     labels: Positions,
     rows: Positions,
+    lottery: Positions,
     draws: FloatArray,
     n_tries: int,
     least_rows: int,
     enough_rows: int,
+    n_log_n: FloatArray,
     spans: IntArray,
     tallies: IntArray,
+    gains: FloatArray,
     columns: IntArray,
     children: IntArray,
     thresholds: FloatArray,
@@ -70,7 +93,7 @@ def _grow(
     n_nodes, node, next_draw = 1, 0, 0
     while node < n_nodes:
         parent, start, stop = spans[node, 0], spans[node, 1], spans[node, 2]
-        own_rows, size, n_present, squares = rows[start:stop], stop - start, 0, 0
+        own_rows, size, n_present = rows[start:stop], stop - start, 0
         for row in own_rows:
             tally[labels[row]] += 1
         for label in range(len(tally)):
@@ -78,18 +101,16 @@ def _grow(
             prior = _PRIOR_ROWS * probabilities[parent, label]
             probabilities[node, label] = (count + prior) / (size + _PRIOR_ROWS)
             tally[label], present[n_present] = 0, label
-            n_present, squares = n_present + (count > 0), squares + count * count
+            n_present += count > 0
 
         best, best_column, best_gain, best_threshold, share = 0, np.int64(-1), _LEAST_GAIN, 0.0, 0.0
-        sample = own_rows[:: size // enough_rows + (size < enough_rows)]
-        perfect_gain = size - squares / size
+        stride = size // enough_rows + (size < enough_rows)
+        sample, is_perfect = own_rows[::stride], False
         for attempt in range(2 * n_tries * (size >= 2 * least_rows) * (n_present > 1)):
-            if (attempt >= n_tries) & (best_column >= 0):
+            if is_perfect | (attempt >= n_tries) & (best_column >= 0):
                 break
             next_draw = next_draw + 4 if next_draw + 8 < len(draws) else (next_draw + 1) & 3
-            if best_gain + _LEAST_GAIN > perfect_gain:  # Nothing can do better.
-                continue
-            column = np.int64(draws[next_draw] * len(by_column))
+            column = np.int64(lottery[np.uint64(draws[next_draw] * len(lottery))])
             cells, categorical = by_column[column], is_categorical[column]
             # A point between two rows follows the data's ranks, so a wild value wastes few splits.
             threshold = cells[own_rows[np.uint64(draws[next_draw + 1] * size)]]
@@ -102,23 +123,22 @@ def _grow(
                 value = cells[row]
                 second = value == threshold if categorical else value > threshold
                 tally[labels[row]] += (value == value) + (second << _TALLY_BITS)
-            n_seen = n_second = first_squares = second_squares = both_squares = 0
+            n_seen, n_second, gain = 0, 0, 0.0
             for label in present[:n_present]:
                 tallies[attempt, label] = counts = tally[label]
                 tally[label], seen, seconds = 0, counts & _SEEN_MASK, counts >> _TALLY_BITS
-                n_seen, n_second, firsts = n_seen + seen, n_second + seconds, seen - seconds
-                first_squares += firsts * firsts
-                second_squares += seconds * seconds
-                both_squares += seen * seen
-            n_first = n_seen - n_second
-            gain = first_squares / n_first + second_squares / n_second - both_squares / n_seen
+                n_seen, n_second = n_seen + seen, n_second + seconds
+                gain += n_log_n[seen - seconds] + n_log_n[seconds] - n_log_n[seen]
+            n_first, parts_a_class = n_seen - n_second, gain < -_LEAST_GAIN
+            gain += n_log_n[n_seen] - n_log_n[n_first] - n_log_n[n_second]
             if (gain > best_gain + _LEAST_GAIN) & (n_first >= least_rows) & (n_second >= least_rows):
                 best, best_column, best_gain, best_threshold = attempt, column, gain, threshold
-                share = n_second / n_seen
+                share, is_perfect = n_second / n_seen, (n_seen == len(sample)) & (not parts_a_class)
 
         columns[node], thresholds[node] = best_column, best_threshold
         children[node], second_shares[node] = 0, 0.0
         if best_column >= 0:
+            gains[best_column] += (best_gain * stride - _CHANCE_GAIN) * (best_gain * stride > _CHANCE_GAIN)
             n_first = 0
             for place in range(size):
                 row = own_rows[place]

@@ -10,11 +10,6 @@ from hullbayes.classifiers.blend.weights import learn_weights
 from hullbayes.data.subjects import copied_rows
 
 
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
-
-
 def test_weights_minimise_the_penalised_loss(rng):
     labels, usual, offsets = rng.integers(3, size=200), np.full(4, 0.2), np.log([0.2, 0.3, 0.5])
     scores = rng.normal(size=(4, 3, 200)) + np.multiply.outer([1, 0.5, 0, -1], np.eye(3)[:, labels])
@@ -124,3 +119,10 @@ def test_repeated_rows_do_not_make_it_trust_its_memory(rng, jitter):
 
 def test_coarse_measurements_are_not_taken_for_copies(rng):
     assert copied_rows(rng.integers(5, size=(500, 4)).astype(float), rng.integers(2, size=500)) is None
+
+
+def test_a_small_sample_that_happens_to_have_no_overlap_gives_no_certainty(rng):
+    y = np.arange(50) % 2
+    x = 3.0 * y + rng.normal(size=50).clip(-1.3, 1.3)
+    # Unit Gaussians three apart give a row at 2 a probability of only 0.82.
+    assert 0.5 < BayesClassifier().fit(x[:, None], y).predict_proba([[2.0]])[0, 1] < 0.995

@@ -41,11 +41,6 @@ class Ring(Family):
         return RingDensities(np.array(radii), training.values.shape[1])
 
 
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
-
-
 def shells(n, rng):
     y, directions = np.arange(n) % 2, rng.normal(size=(n, 8))
     radii = 3 + 0.4 * y + 0.1 * rng.normal(size=n)

@@ -23,11 +23,6 @@ from hullbayes.families.logistic import Logistic
 from hullbayes.families.warp import normal_scores, shifted_logs
 
 
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
-
-
 def one_class(values):
     return TrainingSet(values, np.zeros(len(values), np.int64), 1)
 

@@ -9,7 +9,7 @@ from hullbayes._support.arrays import FloatArray, IntArray
 from hullbayes.classifiers.blend.candidates import Candidate
 from hullbayes.classifiers.blend.scorer import SECOND, SPARSE, WHOLE, SecondOpinion
 from hullbayes.classifiers.blend.trials import Trial
-from hullbayes.classifiers.blend.weights import learn_share, learn_weights
+from hullbayes.classifiers.blend.weights import learn_share, learn_weights, mean_margins
 
 # The precision of the prior that holds a weight near its usual value. Trees' log-odds are on a smaller scale.
 _PRECISION = 4.0
@@ -17,6 +17,9 @@ _TREE_PRECISION = 0.7
 _SPARSE_PRECISION = 10.0
 _OFFSET_PRECISION = 10.0
 _MOST_OFFSET_CLASSES = 12
+# This part of a row is taken to be wrong by each member's usual margin. Without it, nothing would hold back
+# the weights on a small sample that happens to have no overlap.
+_IMAGINARY_ERRORS = 0.1
 # Trees integrate over gaps only roughly, so on sparse rows they start from this share of their weight.
 _SPARSE_TREES = 0.25
 # On large tables a member must lower the log-loss by this much a row, for each unit of its effort.
@@ -44,9 +47,10 @@ def weigh(
         return learn_weights(scores[members][..., rows], labels[rows], trial.log_shares, *priors)
 
     weights, precisions = np.zeros((3, len(usual))), np.where(is_tree, _TREE_PRECISION, _PRECISION)
-    weights[WHOLE] = weights[SPARSE] = learn(whole, usual, precisions, ...)
+    doubts = _IMAGINARY_ERRORS * mean_margins(scores[..., whole], labels[whole]) / precisions
+    weights[WHOLE] = weights[SPARSE] = learn(whole, usual - doubts, precisions, ...)
     weights[WHOLE], offsets = _with_offsets(
-        weights[WHOLE], scores[..., whole], labels[whole], trial, usual, precisions
+        weights[WHOLE], scores[..., whole], labels[whole], trial, usual - doubts, precisions
     )
     if len(labels[thinned]) and each:
         means = usual.clip(0) * np.where(is_tree, _SPARSE_TREES, 1)
@@ -56,7 +60,7 @@ def weigh(
     trees = is_tree & (weights[WHOLE] > 0) if prune else is_tree
     if not trees.any():
         return weights, offsets, None
-    weights[SECOND, trees] = learn(whole, usual / usual[trees].sum(), precisions, trees)
+    weights[SECOND, trees] = learn(whole, usual / usual[trees].sum() - doubts, precisions, trees)
     first, second = np.tensordot(weights[[WHOLE, SECOND], :-1], scores[:-1, :, whole], axes=1)
     share = learn_share(
         first if offsets is None else first + offsets[:, None], second, labels[whole], trial.log_shares

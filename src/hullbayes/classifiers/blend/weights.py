@@ -54,6 +54,15 @@ def learn_weights(
     return weights
 
 
+def mean_margins(scores: FloatArray, labels: IntArray) -> FloatArray:
+    """How far, on average, each member of the (members, K, n) `scores` puts a row's class in the lead."""
+    is_own = labels == np.arange(scores.shape[1])[:, None]
+    margins = [
+        own[labels, np.arange(len(labels))] - np.where(is_own, -np.inf, own).max(axis=0) for own in scores
+    ]
+    return np.clip(margins, 0, None).sum(axis=1) / max(len(labels), 1)
+
+
 def learn_share(first: FloatArray, second: FloatArray, labels: IntArray, log_shares: FloatArray) -> float:
     """The share of the `second` (K, n) scores in the likeliest mixture of the two's probabilities, by EM."""
     first, second = (

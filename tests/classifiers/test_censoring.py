@@ -139,3 +139,24 @@ def test_draws_stay_within_what_a_family_can_produce(family):
     counts = 1.0 + np.random.default_rng(0).poisson(3 + 6 * y[:, None], (300, 2))
     model = BayesClassifier(family).fit(written(counts, 4.0), y)
     assert model.predict_proba(pd.DataFrame({"x0": ["<6"], "x1": ["<2.5"]}))[0, 0] > 0.95
+
+
+@pytest.mark.parametrize("family", ["gaussian", "student", "kernel", "mixture"])
+@pytest.mark.parametrize("side", [1, -1])
+def test_one_detection_does_not_rule_out_a_class_that_seldom_has_any(family, side, tmp_path):
+    rng, y = np.random.default_rng(0), np.arange(300) % 3
+    logs = rng.normal(size=300)
+    X = np.column_stack([rng.normal(size=300) + 8 * y, side * np.exp(logs - np.sort(logs)[-5] - 1e-3)])
+    table = written(X, below=[-np.inf, 1.0]) if side > 0 else written(X, above=[np.inf, -1.0])
+    save(BayesClassifier(family).fit(table, y), tmp_path / "model.hb")
+    new = table[:60].assign(x1=side * np.geomspace(1.1, 30, 60))
+    assert load(tmp_path / "model.hb").score(new, y[:60]) > 0.95
+
+
+def test_a_marker_of_one_class_counts_as_much_as_the_training_rows_allow():
+    rng, y = np.random.default_rng(0), np.arange(300) % 3
+    X = np.column_stack([rng.normal(size=300) + 12 * (y == 2), rng.lognormal(2, 0.3, 300) * (y == 0)])
+    model = GaussianClassifier().fit(written(X, below=[-np.inf, 1.0]), y)
+    found = model.predict_proba(pd.DataFrame({"x0": [0.0, 0.0, 12.0], "x1": ["7", "<1", "7"]}))
+    assert found.argmax(axis=1).tolist() == [0, 1, 2]
+    assert_allclose(found[0, 1] / found[0, 0], 0.5 / 100.5, rtol=0.3)

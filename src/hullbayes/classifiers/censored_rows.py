@@ -2,8 +2,11 @@
 
 The scorer's answer is averaged over the values that the cells might have. Those are drawn from each class
 in turn, and a class counts as much as the other values and the chance of its being censored support it.
+
+A class that is mostly censored in a column has shown too little of its tail to be ruled out by a value there.
 """
 
+from dataclasses import replace
 from itertools import chain
 
 import numpy as np
@@ -16,6 +19,9 @@ from hullbayes.classifiers.typicality import Typicality
 from hullbayes.data.rows import Rows
 
 _CHUNK_CELLS = 20_000
+# Every class is credited with this many detections that training happened not to see (Jeffreys' prior).
+_UNSEEN = 0.5
+_LEAST_LOG = -700.0
 
 
 class CensoredScoring:
@@ -45,12 +51,41 @@ class CensoredScoring:
         for start in range(0, len(censored), step):
             chosen = censored[start : start + step]
             found[chosen] = self._averaged(rows[chosen], values[chosen])
+        if (counts := self._typicality.limits.counts) is not None:
+            self._limit_detections(found, rows, *counts)
         return found
 
+    def _limit_detections(
+        self, found: FloatArray, rows: Rows, n_censored: FloatArray, n_measured: FloatArray
+    ) -> None:
+        """Raise the odds of each class against the likeliest to what they are without the values that it
+        seldom shows, times the chance of an unseen such value over the likeliest class's rate of detection.
+        """
+        seldom, n_cells = n_censored > n_measured, n_censored + n_measured + 2 * _UNSEEN
+        detected = ~np.isnan(rows.values) & seldom.any(axis=0)
+        if not (chosen := np.flatnonzero(detected.any(axis=1))).size:
+            return
+        rows, detected, answers = rows[chosen], detected[chosen], found[chosen]
+        likeliest, log_odds = answers.argmax(axis=1), _logs(answers / answers.max(axis=1, keepdims=True))
+        others = replace(rows, values=np.where(detected, np.nan, rows.values))
+        log_chances = self._typicality.log_chances(others)
+        log_rates = np.log((n_measured + _UNSEEN) / n_cells)[likeliest]
+        for label in np.flatnonzero(self._priors):
+            hidden = detected & seldom[label]
+            if (asked := np.flatnonzero(hidden.any(axis=1) & (likeliest != label))).size:
+                values = np.where(hidden, np.nan, rows.values)[asked]
+                scores = self._log_support(values) + log_chances[asked]
+                log_ratios = np.minimum(np.log(_UNSEEN / n_cells[label]) - log_rates[asked], 0)
+                least = scores[:, label] - scores[np.arange(len(asked)), likeliest[asked]].clip(_LEAST_LOG)
+                least += log_ratios.sum(axis=1, where=hidden[asked])
+                log_odds[asked, label] = np.maximum(log_odds[asked, label], least)
+        found[chosen] = softmax(log_odds, axis=1)
+
+    def _log_support(self, values: FloatArray) -> FloatArray:
+        return _logs(self._scorer.probabilities_without_gaps(values, self._priors))
+
     def _averaged(self, rows: Rows, filled: FloatArray) -> FloatArray:
-        with np.errstate(divide="ignore"):
-            log_support = np.log(self._scorer.probabilities_without_gaps(rows.values, self._priors))
-        shares = softmax(log_support + self._typicality.log_chances(rows), axis=1)
+        shares = softmax(self._log_support(rows.values) + self._typicality.log_chances(rows), axis=1)
         # An improbable class is not worth the scorer's time, and keeps its share.
         is_asked = shares >= self._typicality.simulator.least_share
         found = np.where(is_asked, 0, shares)
@@ -84,3 +119,8 @@ class CensoredScoring:
             )
             completed[cells, :, column] = ordered[allowed.clip(0, last)]
         return completed
+
+
+def _logs(probabilities: FloatArray) -> FloatArray:
+    with np.errstate(divide="ignore"):
+        return np.log(probabilities)

@@ -19,17 +19,20 @@ class Limits:
     """Two (2, d) arrays, each with a lower and an upper row, and NaN where there is no such limit.
 
     `assumed` stands for a limit that a cell does not state. `resolved` is the range within which training
-    could tell values apart; it saw nothing beyond but censored cells.
+    could tell values apart; it saw nothing beyond but censored cells. `counts` (2, K, d) holds each class's
+    numbers of censored and of measured cells.
     """
 
     assumed: FloatArray
     resolved: FloatArray
+    counts: FloatArray | None = None
 
     def __post_init__(self) -> None:
         require(
             self.assumed.ndim == 2
             and self.assumed.shape == self.resolved.shape == (2, self.assumed.shape[1])
-            and not np.isinf([self.assumed, self.resolved]).any(),
+            and not np.isinf([self.assumed, self.resolved]).any()
+            and (self.counts is None or ((self.counts >= 0) & (self.counts < np.inf)).all()),
             "The detection limits are malformed.",
         )
 

@@ -40,7 +40,9 @@ def with_censored_drawn(dataset: Dataset) -> tuple[TrainingSet, Limits | None]:
     values[:, numeric] = _completed(
         training.columns(numeric), Censoring(censoring.sides[:, numeric], censoring.limits[:, numeric])
     )
-    return replace(training, values=values), limits
+    cells = censoring.sides != 0, ~np.isnan(training.values)
+    counts = np.array([training.class_sums(kind) for kind in cells])
+    return replace(training, values=values), replace(limits, counts=counts)
 
 
 def _completed(training: TrainingSet, censoring: Censoring) -> FloatArray:

@@ -57,6 +57,7 @@ class Typicality:
             and self.compared.dtype == np.int64
             and (np.diff(self.compared, prepend=-1, append=len(self.nonconformity.labels)) > 0).all()
             and self.limits.assumed.shape == (2, self.shape[1])
+            and (self.limits.counts is None or self.limits.counts.shape == (2, *self.shape))
             and self.simulator.uniforms.shape[1] == self.shape[1]
             and 0 <= self.absurd_p_value <= 1 <= min(self.excuse_ratio, self.most_shared_rows),
             "The reference rows differ in shape.",

@@ -1,5 +1,6 @@
 import json
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from hullbayes import BayesClassifier, GaussianClassifier, HullClassifier, load, save
 from hullbayes.classifiers.typicality import Typicality, gross_slips
 from hullbayes.classifiers.typicality.neighbours import Neighbours
+from hullbayes.data.rows import Rows
 from hullbayes.families import TrainingSet
 
 SHAPES = {
@@ -277,3 +279,15 @@ def test_a_second_mode_that_many_classes_share_is_no_slip():
     X[(np.arange(500) < 20) | (y == 9), 0] += 30
     X[100, 1] = 30
     assert np.argwhere(gross_slips(TrainingSet(X, y, 10))).tolist() == [[100, 1]]
+
+
+def test_a_sample_of_a_wide_table_calibrates_scattered_gaps():
+    rng, y = np.random.default_rng(0), (np.arange(4500) % 15 > 0).astype(int)
+    X = rng.normal(size=(4500, 60)) + rng.normal(size=(4500, 1)) + y[:, None]
+    X[2500:][rng.random((2000, 60)) < 0.08] = np.nan
+    typicality = GaussianClassifier().fit(X[:2500], y[:2500]).rule_.typicality_model
+    sampled, whole = (
+        replace(typicality, most_shared_cells=cells).p_values(Rows.of(X[2500:])) for cells in (50_000, 10**9)
+    )
+    assert 0 < np.abs(sampled - whole).mean() < 0.03
+    assert 0.02 < np.mean(sampled[range(2000), y[2500:]] <= 0.05) < 0.07

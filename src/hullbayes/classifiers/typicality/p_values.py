@@ -49,6 +49,8 @@ class Typicality:
     absurd_p_value: float = 0.001
     #: Overall, a class can excuse censored cells only up to this many times its p-value for the others.
     excuse_ratio: float = 10.0
+    #: A shared calibration samples about this many cells, but leaves each class `most_shared_rows` rows.
+    most_shared_cells: int = 100_000
 
     def __post_init__(self) -> None:
         axes = require_shapes(self, compared="rows", common_patterns="patterns columns")
@@ -229,11 +231,19 @@ class Typicality:
 
     def _calibrate(self, key: BoolArray) -> Calibration:
         rows, pattern, shared = np.arange(len(self.nonconformity.labels)), key[:-1], key[-1]
-        observed = np.tile(pattern, (len(rows), 1))
-        compared = self.compared
-        if shared:
-            compared = compared[:: 1 + len(compared) // self.most_shared_rows]
-            chosen = observed[:, : self._measured.sum()].copy()
-            observed[:] = False
-            observed[:, self._measured] = private_rng(6).permuted(chosen, axis=1)
-        return self.calibrator.calibrate(self.nonconformity, observed, rows, compared)
+        if not shared:
+            return self.calibrator.calibrate(
+                self.nonconformity, np.tile(pattern, (len(rows), 1)), rows, self.compared
+            )
+        compared, labels = (
+            self.compared[:: 1 + len(self.compared) // self.most_shared_rows],
+            self.nonconformity.labels,
+        )
+        quota = max(self.most_shared_cells / self.nonconformity.known.size, self.most_shared_rows)
+        # Each calibration has a sample of its own, so that their errors cancel.
+        is_sampled = private_rng(int(pattern.sum())).random(len(rows)) * np.bincount(labels)[labels] < quota
+        rows = np.union1d(rows[is_sampled], compared)
+        observed = np.zeros((len(rows), len(pattern)), bool)
+        chosen = np.tile(pattern[: self._measured.sum()], (len(rows), 1))
+        observed[:, self._measured] = private_rng(6).permuted(chosen, axis=1)
+        return self.calibrator.calibrate(self.nonconformity, observed, rows, rows.searchsorted(compared))

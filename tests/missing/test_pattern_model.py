@@ -160,3 +160,13 @@ def test_degenerate_tables_and_empty_classes(values):
 def test_bad_smoothing_is_refused(kernel, bandwidth):
     with pytest.raises(InputError, match=r"kernel|bandwidth"):
         PatternModel.fit(*table(20, by_class), 2, kernel, bandwidth)
+
+
+def test_fitting_one_regression_at_a_time_changes_nothing(monkeypatch):
+    rng, labels = np.random.default_rng(0), np.arange(600) % 3
+    values = rng.normal(size=(600, 6))
+    values[:, 2:][rng.random((600, 4)) < 0.1 + 0.2 * labels[:, None]] = np.nan
+    together = PatternModel.cross_fit(values, labels, 3)[1]
+    monkeypatch.setattr("hullbayes.missing.logistic._BATCH_CELLS", 1)
+    assert np.ptp(together, axis=1).mean() > 1
+    np.testing.assert_allclose(PatternModel.cross_fit(values, labels, 3)[1], together, atol=0.01)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import expit, log_expit
 
-from hullbayes._support.arrays import BoolArray, FloatArray, IntArray
+from hullbayes._support.arrays import BoolArray, FloatArray
 
 _MOST_STEPS = 40
 # Newton's method overshoots on rare outcomes unless the logits move a little at a time.
@@ -45,9 +45,8 @@ class PenalisedLogistic:
             - np.linalg.slogdet(self._hessian)[1] / 2
         )
 
-    def influence(self, chosen: IntArray | slice = slice(None)) -> FloatArray:
-        """How far each row moved the chosen regressions' coefficients, by one Newton step: (chosen, n, p)."""
-        design = self._design[chosen]
-        directions = design @ np.linalg.inv(self._hessian[chosen])
-        leverages = self._variances[chosen] * np.einsum("rnp,rnp->rn", directions, design)
-        return directions * (self._residuals[chosen] / (1 - leverages))[..., None]
+    def influence(self) -> FloatArray:
+        """How far each row moved the coefficients, by one Newton step: (r, n, p)."""
+        directions = self._design @ np.linalg.inv(self._hessian)
+        leverages = self._variances * np.einsum("rnp,rnp->rn", directions, self._design)
+        return directions * (self._residuals / (1 - leverages))[..., None]

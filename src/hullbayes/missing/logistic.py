@@ -1,5 +1,6 @@
 """Many small Bayesian logistic regressions at once, with coefficients that may differ by class."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,8 @@ from scipy.special import logit
 
 from hullbayes._support.arrays import BoolArray, FloatArray, IntArray
 from hullbayes._support.logistic import PenalisedLogistic
+
+_BATCH_CELLS = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,20 +34,17 @@ class LogisticFits:
     def __init__(
         self, terms: FloatArray, outcomes: BoolArray, labels: IntArray, n_classes: int, prior: Prior
     ) -> None:
-        self._terms, self._prior, self._n_classes = terms, prior, n_classes
-        shared = (terms * prior.shared)[..., prior.shared > 0]
-        varying = (terms * prior.by_class)[..., prior.by_class > 0]
-        by_class = (labels[:, None] == np.arange(n_classes))[:, :, None] * varying[:, :, None, :]
-        # Scaling the terms by the prior gives every coefficient a standard normal one.
-        design = np.concatenate([shared, by_class.reshape(*outcomes.shape, -1)], axis=-1)
-        start = np.zeros((len(design), design.shape[-1]))
-        start[:, 0] = logit(outcomes.mean(axis=1)) / prior.shared[0]
-        self._fit = PenalisedLogistic(design, outcomes, start)
-        self.log_evidence = self._fit.log_evidence
+        self._terms, self._outcomes, self._prior, self._n_classes = terms, outcomes, prior, n_classes
+        self._in_class = labels[:, None] == np.arange(n_classes)
+        width = np.count_nonzero(prior.shared) + n_classes * np.count_nonzero(prior.by_class)
+        self._modes, self.log_evidence = np.zeros((len(terms), width)), np.empty(len(terms))
+        self._modes[:, 0] = logit(outcomes.mean(axis=1)) / prior.shared[0]
+        for batch, fit in self._fits(np.arange(len(terms))):
+            self._modes[batch], self.log_evidence[batch] = fit.coefficients, fit.log_evidence
 
     def coefficients(self) -> FloatArray:
         """Each class's coefficients, (r, K, t)."""
-        shared, by_class = self._unscale(self._fit.coefficients)
+        shared, by_class = self._unscale(self._modes)
         coefficients = np.zeros((len(shared), self._n_classes, len(self._prior.shared)))
         coefficients[..., self._prior.shared > 0] = shared[:, None]
         coefficients[..., self._prior.by_class > 0] += by_class
@@ -52,10 +52,27 @@ class LogisticFits:
 
     def self_influence(self, chosen: IntArray) -> FloatArray:
         """How far each row moved its own logit in each class: (chosen, n, K)."""
-        shared, by_class = self._unscale(self._fit.influence(chosen))
-        terms = self._terms[chosen]
-        in_class = np.einsum("rnkt,rnt->rnk", by_class, terms[..., self._prior.by_class > 0])
-        return in_class + np.einsum("rnt,rnt->rn", shared, terms[..., self._prior.shared > 0])[..., None]
+        moved = []
+        for batch, fit in self._fits(chosen):
+            terms, (shared, by_class) = self._terms[batch], self._unscale(fit.influence())
+            in_class = np.einsum("rnkt,rnt->rnk", by_class, terms[..., self._prior.by_class > 0])
+            moved.append(
+                in_class + np.einsum("rnt,rnt->rn", shared, terms[..., self._prior.shared > 0])[..., None]
+            )
+        return np.concatenate(moved)
+
+    def _fits(self, chosen: IntArray) -> Iterator[tuple[IntArray, PenalisedLogistic]]:
+        """Fits from the current modes, a few at a time, since all the designs together are large."""
+        step = max(_BATCH_CELLS // (len(self._in_class) * self._modes.shape[1]), 1)
+        for batch in np.split(chosen, range(step, len(chosen), step)):
+            # Scaling the terms by the prior gives every coefficient a standard normal one.
+            shared, varying = (
+                (self._terms[batch] * scales)[..., scales > 0]
+                for scales in (self._prior.shared, self._prior.by_class)
+            )
+            by_class = self._in_class[:, :, None] * varying[:, :, None, :]
+            design = np.concatenate([shared, by_class.reshape(*shared.shape[:2], -1)], axis=-1)
+            yield batch, PenalisedLogistic(design, self._outcomes[batch], self._modes[batch])
 
     def _unscale(self, scaled: FloatArray) -> tuple[FloatArray, FloatArray]:
         shared, by_class = (scales[scales > 0] for scales in (self._prior.shared, self._prior.by_class))

@@ -1,5 +1,7 @@
 """Volumes and uniform draws, against closed forms."""
 
+import time
+from concurrent.futures import ThreadPoolExecutor
 from math import lgamma, log
 
 import numpy as np
@@ -9,6 +11,7 @@ from scipy.linalg import block_diag
 from scipy.spatial import ConvexHull
 
 from hullbayes import Hull
+from hullbayes.geometry.body import Body
 
 
 def cross_polytope(d):
@@ -103,3 +106,19 @@ def test_volume_follows_wildly_different_units(n_constant):
         sides = 10 ** generator.uniform(-12, 12, 3)
         box = np.column_stack([(cube(3)[0] + 0.1) * sides, np.ones((8, n_constant))])
         assert Hull(box).log_volume == pytest.approx(np.log(sides).sum(), abs=1e-10)
+
+
+def test_threads_share_one_measurement_of_a_volume(monkeypatch):
+    hull, calls = Hull(cube(3)[0]), []
+    monkeypatch.setattr(Body, "exact_log_volume", lambda body: calls.append(time.sleep(0.05)) or 0.0)
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(lambda _: hull.log_volume, range(4))) == [0.0] * 4
+    assert len(calls) == 1
+
+
+def test_thin_triangles_and_segments_need_no_mesh(monkeypatch):
+    monkeypatch.delattr("hullbayes.geometry.body.triangulate")
+    assert Hull([[0, 0], [1, 1], [0.5, 0.501]]).volume == pytest.approx(0.0005)
+    segment = Hull([[1, 1], [3, 3], [2, 2], [0, 0], [3, 3]])
+    assert segment.vertex_indices.tolist() == [1, 3]
+    assert segment.volume == pytest.approx(18**0.5)

@@ -103,8 +103,9 @@ class Body:
         return UNROLLED_ROWS if self._slides or self.rank == 0 else self._data_cloud.chunk_rows
 
     @cached_property
-    def _climber(self) -> Climber | None:
-        return Climber(self.frame, self.query_mesh, self.frame.origin) if self.query_mesh else None
+    def _climber(self) -> Climber:
+        assert self.query_mesh
+        return Climber(self.frame, self.query_mesh, self.frame.origin)
 
     @cached_property
     def _few_edges(self) -> FloatArray | None:
@@ -145,14 +146,20 @@ class Body:
             return frame.on_span(queries), faces
         if self._few_edges is not None:
             inside = polygon.within(self._few_edges, queries, tolerance)
-        elif (mesh := self.query_mesh) and len(queries) * len(mesh.normals) <= _FEW_PRODUCTS:
-            with np.errstate(over="ignore", invalid="ignore"):
-                inside = (mesh.normals @ frame.local(queries).T).max(axis=0) <= 1 + tolerance
-        elif self._climber:
+        elif (heights := self._few_heights(queries)) is not None:
+            inside = heights.max(axis=0) <= 1 + tolerance
+        elif self.query_mesh:
             inside = self._climber.climb(queries, 1 + tolerance)[0] <= 1 + tolerance
         else:
             inside, faces = self.local_cloud.contains(frame.local(queries), tolerance)
         return inside & frame.on_span(queries) if frame.is_flat else inside, faces
+
+    def _few_heights(self, queries: FloatArray) -> FloatArray | None:
+        """Each facet's product with each query, (f, m), if there are few enough."""
+        if not (mesh := self.query_mesh) or len(queries) * len(mesh.normals) > _FEW_PRODUCTS:
+            return None
+        with np.errstate(over="ignore", invalid="ignore"):
+            return mesh.normals @ self.frame.local(queries).T
 
     def lies_within(self, queries: FloatArray, distance: float) -> BoolArray:
         """Whether each query is no further away than this, which is quicker to tell than how far it is."""
@@ -179,8 +186,11 @@ class Body:
     def project(self, queries: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Distances and nearest points. Whatever the hull contains is its own nearest point."""
         frame = self.frame
-        if self._slides and self.mesh and self._climber:
-            gauges, edges = self._climber.climb(queries)
+        if self._slides and self.mesh:
+            if (heights := self._few_heights(queries)) is not None:
+                gauges, edges = heights.max(axis=0), heights.argmax(axis=0).astype(np.uint32)
+            else:
+                gauges, edges = self._climber.climb(queries)
             return polygon.project(self.points, self.mesh, queries, gauges <= 1 + frame.tolerance, edges)
         distances, nearest = np.zeros(len(queries)), queries.copy()
         inside, faces = self._locate(queries, frame.tolerance)

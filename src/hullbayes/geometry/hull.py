@@ -1,5 +1,7 @@
 """The convex hull of a set of points."""
 
+import os
+import threading
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, NoReturn
 
@@ -139,12 +141,12 @@ class Hull:
     @property
     def log_volume(self) -> float:
         """The natural logarithm of `volume`, which stays finite where the volume overflows."""
-        return self._log_volume[0]
+        return self._log_volume_in_turn()[0]
 
     @property
     def log_volume_se(self) -> float:
         """The standard error of `log_volume`, and so the volume's relative error; 0 when exact."""
-        return self._log_volume[1]
+        return self._log_volume_in_turn()[1]
 
     def estimate_log_volume(self, se: float = 0.1) -> tuple[float, float]:
         """The log-volume and its standard error, doing only the work needed to bring that near `se`.
@@ -254,6 +256,11 @@ class Hull:
     def _log_volume(self) -> tuple[float, float]:
         exact = self._body.exact_log_volume()
         return (exact, 0.0) if exact is not None else self.estimate_log_volume(volume.usual_se(self.rank))
+
+    def _log_volume_in_turn(self) -> tuple[float, float]:
+        """It can take seconds, so threads wait for the first. A fork must not inherit a lock that is held."""
+        with self.__dict__.setdefault(f"_lock_{os.getpid()}", threading.Lock()):
+            return self._log_volume
 
     def _check_centre(self) -> None:
         frame, centre = self._body.frame, self._centre

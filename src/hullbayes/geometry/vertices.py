@@ -51,6 +51,10 @@ def _prune(body: Body) -> tuple[IntArray, bool]:
         return np.sort(body.polygon.ring), False
     if body.rank == 0:
         return np.zeros(1, np.int64), True
+    if body.rank == 1:
+        return np.unique([body.local.argmin(), body.local.argmax()]), True
+    if body.is_simplex:
+        return np.arange(len(body.points)), True
     if body.query_mesh:
         return body.query_mesh.is_vertex.nonzero()[0], False
     kept, is_clear = thinning.vertex_rows(body.local, body.frame.tolerance * NEGLIGIBLE)

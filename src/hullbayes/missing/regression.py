@@ -65,7 +65,7 @@ def _weigh(queries: FloatArray, points: FloatArray, outcomes: BoolArray, kernel:
     def weigh_some(rows: slice) -> FloatArray:
         totals = np.empty((rows.stop - rows.start, 3))
         some, work = kernel_input(queries[rows]), np.empty(len(points))
-        _sum_weights(some, columns, n_without, list(KERNELS).index(kernel), work, totals)
+        _sum_weights(some, columns, n_without, list(KERNELS).index(kernel), work, work.view(np.int64), totals)
         return totals
 
     return np.concatenate(map_chunks(weigh_some, len(queries), max(8, 2_000_000 // len(points)))).T
@@ -100,13 +100,19 @@ def _interpolated(smooth: Callable[[FloatArray], FloatArray], positions: FloatAr
 
 @vector_kernel
 def _sum_weights(
-    queries: FloatArray, columns: FloatArray, split: int, kernel: int, work: FloatArray, totals: FloatArray
+    queries: FloatArray,
+    columns: FloatArray,
+    split: int,
+    kernel: int,
+    work: FloatArray,
+    work_bits: IntArray,
+    totals: FloatArray,
 ) -> None:
     """For each query, the total weight of the points before `split`, and of the rest.
 
     Gaussian weights are relative to the nearest point's, whose squared distance is the third total.
+    `work_bits` is `work` seen as integers: positive floats order as their bits do, and those vectorise.
     """
-    work_bits = work.view(np.int64)  # Positive floats order as their bits do, and those vectorise.
     for row in range(len(queries)):
         for other in range(len(work)):
             work[other] = 0
@@ -162,7 +168,16 @@ def leave_one_out_errors(
 
     def score(rows: slice) -> FloatArray:
         errors, work = np.zeros(n_bandwidths), np.empty(len(points), np.float32)
-        _add_errors(columns, bounds, list(KERNELS).index(kernel), rows.start, rows.stop, work, errors)
+        _add_errors(
+            columns,
+            bounds,
+            list(KERNELS).index(kernel),
+            rows.start,
+            rows.stop,
+            work,
+            work.view(np.int32),
+            errors,
+        )
         return errors
 
     return np.sum(map_chunks(score, len(points), 1000), axis=0)
@@ -176,12 +191,12 @@ def _add_errors(
     start: int,
     stop: int,
     work: NDArray[np.float32],
+    work_bits: NDArray[np.int32],
     errors: FloatArray,
 ) -> None:
     """Add the errors of rows `start` to `stop`. Rows are sorted by pattern, with these `bounds`."""
     one, zero = np.float32(1), np.float32(0)
     n_columns, n_rows = columns.shape
-    work_bits = work.view(np.int32)  # Positive floats order as their bits do, and those vectorise.
     for row in range(start, stop):
         for other in range(n_rows):
             work[other] = 0

@@ -159,4 +159,4 @@ def test_a_marker_of_one_class_counts_as_much_as_the_training_rows_allow():
     model = GaussianClassifier().fit(written(X, below=[-np.inf, 1.0]), y)
     found = model.predict_proba(pd.DataFrame({"x0": [0.0, 0.0, 12.0], "x1": ["7", "<1", "7"]}))
     assert found.argmax(axis=1).tolist() == [0, 1, 2]
-    assert_allclose(found[0, 1] / found[0, 0], 0.5 / 100.5, rtol=0.3)
+    assert_allclose(found[0, 1] / found[0, 0], 0.05 / 100.5, rtol=0.3)

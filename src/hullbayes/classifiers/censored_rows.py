@@ -21,6 +21,8 @@ from hullbayes.data.rows import Rows
 _CHUNK_CELLS = 20_000
 # Every class is credited with this many detections that training happened not to see (Jeffreys' prior).
 _UNSEEN = 0.5
+# An unseen detection could lie anywhere, so a class that is usually detected fits its own this much better.
+_FOCUS = 10.0
 _LEAST_LOG = -700.0
 
 
@@ -69,7 +71,7 @@ class CensoredScoring:
         likeliest, log_odds = answers.argmax(axis=1), _logs(answers / answers.max(axis=1, keepdims=True))
         others = replace(rows, values=np.where(detected, np.nan, rows.values))
         log_chances = self._typicality.log_chances(others)
-        log_rates = np.log((n_measured + _UNSEEN) / n_cells)[likeliest]
+        log_rates = np.log((n_measured + _UNSEEN) / n_cells * np.where(seldom, 1, _FOCUS))[likeliest]
         for label in np.flatnonzero(self._priors):
             hidden = detected & seldom[label]
             if (asked := np.flatnonzero(hidden.any(axis=1) & (likeliest != label))).size:

@@ -54,7 +54,9 @@ def _by_counting(
         return None
 
     def count_hits(n_draws: int) -> int:
-        draws = larger.frame.local(kernel_input(smaller.draw_exactly(n_draws, generator)))
+        exact = smaller.draw_exactly(n_draws, generator)
+        assert exact is not None  # Whatever has an exact volume has exact draws.
+        draws = larger.frame.local(exact)
         hits = map_chunks(lambda rows: cloud.contains(draws[rows], BOUNDARY)[0], n_draws, cloud.chunk_rows)
         return int(np.concatenate(hits).sum())
 

@@ -15,7 +15,8 @@ from hullbayes.classifiers.blend.weights import learn_share, learn_weights, mean
 _PRECISION = 4.0
 _TREE_PRECISION = 0.7
 _SPARSE_PRECISION = 10.0
-_OFFSET_PRECISION = 10.0
+_OFFSET_PRECISION = 4.0
+_LEAST_SPREAD = 0.2
 _MOST_OFFSET_CLASSES = 12
 # This part of a row is taken to be wrong by each member's usual margin. Without it, nothing would hold back
 # the weights on a small sample that happens to have no overlap.
@@ -79,12 +80,14 @@ def _with_offsets(
 ) -> tuple[FloatArray, FloatArray | None]:
     """The weights learnt again beside an offset for each class, which stands for its normalising constant."""
     kept, n_classes = np.flatnonzero(weights), scores.shape[1]
-    if n_classes > _MOST_OFFSET_CLASSES or not weights[:-1].any():
+    # One density alone is normalised already, so the offsets are as free as the weight is spread.
+    spread = 1 - weights[:-1].max() / weights[:-1].sum() if weights[:-1].any() else 0.0
+    if n_classes > _MOST_OFFSET_CLASSES or spread < _LEAST_SPREAD:
         return weights, None
     # Weights cannot be negative, so the offsets are learnt as weights near 1.
     indicators = np.eye(n_classes)[..., None] * scores[:-1].any(axis=(0, 1))
     means = np.append(usual[kept], np.ones(n_classes))
-    precisions = np.append(precisions[kept], np.full(n_classes, _OFFSET_PRECISION))
+    precisions = np.append(precisions[kept], np.full(n_classes, _OFFSET_PRECISION / spread**2))
     both = np.concatenate([scores[kept], indicators])
     found, weights = learn_weights(both, labels, trial.log_shares, means, precisions, 0 * means), 0 * weights
     weights[kept] = found[: len(kept)]

@@ -43,7 +43,7 @@ def test_the_command_fits_what_python_fits(hullbayes, options, twin):
 def test_the_published_rule_leaves_text_columns_out(hullbayes):
     outcome = hullbayes(*FIT, "--model", "hull", "--rule", "published")
     assert outcome.status == 0
-    assert "Left out island, sex: it is not numeric." in outcome.err
+    assert "Left out island, sex: each is not numeric." in outcome.err
 
 
 def test_subjects_reach_the_model_and_are_no_feature(hullbayes):

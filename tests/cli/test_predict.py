@@ -289,3 +289,8 @@ def test_the_commands_read_limits(hullbayes):
     np.testing.assert_allclose(found.p_north, [1, 0.5, 1], atol=0.1)
     assert found.missing.tolist() == ["", "Sr", ""]
     assert "2 rows had values beyond a detection limit" in outcome.err
+
+
+def test_numbered_classes_are_told_from_their_counts(predict):
+    save(GaussianClassifier().fit(FRAME[FEATURES], 1 + (FRAME.species == "Gentoo")), "model.hb")
+    assert "220 of class 1, 124 of class 2." in predict(penguins_path()).err

@@ -96,3 +96,20 @@ def test_the_audit_lists_typos_that_hide_each_other_and_a_wrong_label():
     assert len(audit.suspects) <= 23
     assert all(found.values[0].column == "x1" for found in audit.rows if found.row in slips)
     assert [found.best_match for found in audit.rows if found.row == 101] == [1]
+
+
+def test_a_lone_typo_in_a_small_class_is_worth_checking():
+    rng, y = np.random.default_rng(0), np.arange(45) % 3
+    X = rng.normal(size=(45, 4)) + y[:, None]
+    X[:, 1] = 2 * X[:, 0] + rng.normal(0, 0.1, 45)
+    X[7, 1] += 1.8  # Within the column's range, but far from what its neighbour implies.
+    assert audit_labels(X, y, GaussianClassifier()).suspects == [7]
+
+
+def test_a_total_is_left_out_beside_its_parts_unless_it_parts_the_classes():
+    X, y = shapes()
+    total = (X.a + X.b).round(2)
+    found = discriminant(X.assign(total=total), y)
+    assert found.equations == discriminant(X, y).equations
+    assert "Left out as following from the others: total." in found.notes
+    assert discriminant(X.assign(total=total + 0.1 * y), y).accuracy.value == 1

@@ -279,3 +279,9 @@ def test_among_many_classes_a_twin_is_never_hidden_with_its_twin():
     found = evaluate(X, y, GaussianClassifier("pooled"), folds=2, compare=False).rejected_if_unknown
     assert max(found[label] for label in range(20)) < 0.4
     assert min(found[label] for label in range(20, 24)) == 1
+
+
+def test_boosting_is_a_fair_peer_on_a_small_table():
+    y = np.arange(40) % 2
+    found = evaluate(np.random.default_rng(0).normal(size=(40, 2)) + 8 * y[:, None], y, GaussianClassifier())
+    assert next(row.error.value for row in found.scores if row.name == "boosting") < 0.1

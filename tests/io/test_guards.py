@@ -297,3 +297,11 @@ def test_named_features_are_read_alone_from_a_wide_table(read):
     assert data.dataset.n_subjects == 20
     with pytest.raises(InputError, match="the limit is 1,000"):
         read(text)
+
+
+def test_a_wider_grouping_of_the_classes_is_no_feature(read):
+    species = np.arange(N) % 4
+    shared = np.array(["one", "one", "two", "two"])[species]
+    data = read(table(**{"class": species, "Genus": shared, "crest": shared, "region": SORTED}))
+    assert data.names == ["x", "crest", "region"]
+    assert data.left_out == {"Genus": "it is a wider grouping of the classes"}

@@ -1,5 +1,6 @@
 """Giving a command its labelled rows, and telling the user what was read."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -22,6 +23,7 @@ def read_data(
     file: FileOptions,
     *,
     numeric_only: bool = False,
+    uses_categories: bool = True,
     group: str | None = None,
     extra: Sequence[str] = (),
     by_header: "ByHeader | None" = None,
@@ -43,14 +45,15 @@ def read_data(
         f"Read {counted(len(data.labels), 'row')} from {data.source}, with {counted(gaps, 'missing value')}."
     )
     numeric = [name for name in data.names if name not in data.categorical]
-    for kind, names in [("numeric", numeric), ("categorical", data.categorical)]:
+    for kind, names in [("numeric", numeric), ("categorical", data.categorical if uses_categories else [])]:
         if names:
             tell(f"Using {counted(len(names), f'{kind} column')}: {listed(names, _MOST_NAMES_SHOWN)}")
     by_reason = defaultdict(list)
     for name, reason in data.left_out.items():
         by_reason[reason].append(name)
     for reason, names in by_reason.items():
-        tell(f"Left out {listed(names, _MOST_NAMES_SHOWN)}: {reason}.")
+        why = re.sub("^it ", "each ", reason) if names[1:] else reason
+        tell(f"Left out {listed(names, _MOST_NAMES_SHOWN)}: {why}.")
     for note in data.notes:
         tell(note)
     if label and not by_header and (grouping := data.dataset.grouping):

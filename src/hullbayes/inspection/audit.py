@@ -27,6 +27,8 @@ _RULED_OUT = 0.01
 _MOST_VALUES, _SURPRISING = 2, 2.5
 #: A value so many standard deviations out is a slip, unless more than this share of its class has one too.
 _WILD, _RARE = 10.0, 0.02
+#: In a class of at least so many rows, a lone such value is a slip too. Fewer say too little of its spread.
+_ENOUGH_FOR_A_LONE_SLIP = 10
 
 
 class UnusualRow(NamedTuple):
@@ -128,7 +130,8 @@ def audit_evaluation(dataset: Dataset, evaluation: Evaluation, row_numbers: Sequ
     # Smaller slips can form a chain with no empty stretch, and crowd each other out of the lowest ranks.
     wild = (surprises > _WILD) & np.equal(dataset.schema.n_levels, 0)
     n_wild = np.column_stack([np.bincount(labels[rows], minlength=len(dataset.classes)) for rows in wild.T])
-    slips |= wild & (n_wild < _RARE * dataset.counts[:, None])[labels]
+    counts = dataset.counts[:, None]
+    slips |= wild & (n_wild <= np.maximum(_RARE * counts, counts >= _ENOUGH_FOR_A_LONE_SLIP))[labels]
     # Chance alone would put a row below this in one table out of twenty.
     suspect = slips.any(axis=1) | (typicality < min(_ORDINARY / judged.sum(), _UNUSUAL))
     suspect |= (typicality < _UNUSUAL) & (evaluation.probabilities[every_row, labels] < _RULED_OUT)

@@ -172,6 +172,8 @@ def _about_gaps(sample: Sample, losses: FloatArray, without_gaps: FloatArray) ->
         return []
     error, _, brier = (sample.mean(kind).value for kind in losses)
     other_error, _, other_brier = (sample.mean(kind).value for kind in without_gaps)
+    if (str(error), str(brier)) == (str(other_error), str(other_brier)):
+        return ["The scores would be the same had the places of the gaps not counted as evidence."]
     return [
         f"Had the places of the gaps not counted as evidence, the error would be {other_error} instead "
         f"of {error}, and the Brier score {other_brier} instead of {brier}."

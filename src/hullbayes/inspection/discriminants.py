@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
-from hullbayes._support.arrays import FloatArray, IntArray
+from hullbayes._support.arrays import BoolArray, FloatArray, IntArray
 from hullbayes._support.phrases import counted, listed
 from hullbayes._support.progress import with_progress
 from hullbayes.classifiers import GaussianClassifier, Performance
@@ -22,6 +22,9 @@ from hullbayes.results import Interval, Part, Result, Table, plain
 _USUAL_FOLDS = 10
 #: Coefficients are written with enough digits that no row's score moves by more than this.
 _ROUNDING, _MOST_DIGITS = 0.01, 12
+#: A column follows from others if they leave less than this share of its variance within classes.
+_TOLERANCE = 1e-4
+_SPARE_ROWS = 10  # With fewer, columns fit each other by chance.
 _MOST_NAMES_SHOWN = 10
 
 
@@ -126,8 +129,8 @@ def discriminant(
     X, y
         The rows and their labels. Rows with gaps are used in fitting. Categorical columns are left out.
     best
-        How many columns to choose; by default all are used. The choice is made afresh in each fold, so
-        the accuracy allows for it.
+        How many columns to choose; by default all are used but any that follows from the others. The
+        choice is made afresh in each fold, so the accuracy allows for it.
     priors, costs
         As in `BayesClassifier`.
     groups, folds
@@ -142,7 +145,7 @@ def discriminant(
     """
     lda = GaussianClassifier("pooled", 0, priors, costs, informative_gaps=False)
     task = Task.of(X, y, lda, None, None, groups, random_state)
-    dataset, notes = _measurements(task.dataset)
+    dataset, notes = _measurements(task.dataset, all_at_once=best is None)
     n_columns, spare = len(dataset.schema.names), dataset.n_subjects - len(dataset.classes)
     size = n_columns if best is None else best
     require(
@@ -196,7 +199,7 @@ def discriminant(
     )
 
 
-def _measurements(dataset: Dataset) -> tuple[Dataset, list[str]]:
+def _measurements(dataset: Dataset, all_at_once: bool) -> tuple[Dataset, list[str]]:
     """The numeric columns that vary, and that every class has, with sentences on the others."""
     values, names = dataset.values, np.array(dataset.schema.names, dtype=object)
     by_class = [values[dataset.labels == label] for label in range(len(dataset.classes))]
@@ -212,7 +215,31 @@ def _measurements(dataset: Dataset) -> tuple[Dataset, list[str]]:
             notes.append(f"Left out as {reason}: {listed(names[columns & usable], _MOST_NAMES_SHOWN)}.")
         usable &= ~columns
     require(usable.any(), " ".join(["A discriminant function needs a numeric column.", *notes]))
-    return dataset.columns(np.flatnonzero(usable).tolist()), notes
+    columns = np.flatnonzero(usable)
+    derived = columns[_follows_from_earlier(values[:, columns], dataset.labels) & all_at_once]
+    if derived.size:
+        notes.append(f"Left out as following from the others: {listed(names[derived], _MOST_NAMES_SHOWN)}.")
+    return dataset.columns(np.setdiff1d(columns, derived).tolist()), notes
+
+
+def _follows_from_earlier(values: FloatArray, labels: IntArray) -> BoolArray:
+    """Which columns are, but for rounding, the same linear function of earlier ones in every class.
+
+    A total and its parts would get huge coefficients that cancel, and that magnify any error of measurement.
+    """
+    is_complete = ~np.isnan(values).any(axis=1)
+    values, labels, found = values[is_complete], labels[is_complete], np.zeros(values.shape[1], bool)
+    if len(values) < 2 * values.shape[1] + _SPARE_ROWS:
+        return found
+    centred = values - values.mean(axis=0)
+    left = centred.T @ centred
+    # Against the scatter within classes, so that classes that lie far apart do not make columns look alike.
+    within = sum(values[labels == label].var(axis=0) * np.sum(labels == label) for label in np.unique(labels))
+    for column, scatter in enumerate(np.atleast_1d(within)):
+        found[column] = left[column, column] < _TOLERANCE * scatter
+        if scatter and not found[column]:
+            left -= np.outer(left[column], left[column] / left[column, column])
+    return found
 
 
 def _performance(task: Task, probabilities: FloatArray, rows: IntArray) -> Performance:

@@ -104,12 +104,14 @@ class Specimen(NamedTuple):
             told.append(f"Check {listed(map(str, self.unusual), _MOST_NAMES_SHOWN)}.")
         if self.predicted_without_unusual != self.predicted:
             told.append(f"On the other values alone, the call would be “{self.predicted_without_unusual}”.")
+        elif self.verdict == VERDICTS[LIKE_NO_CLASS] and 0 < len(self.unusual) < len(self.measurements):
+            told.append("On the other values alone, the call would be the same.")
         if self.next_measurement is not None:
             advised = [name for name, gain in self.gains.items() if gain >= _LEAST_GAIN_ADVISED]
             others = f" (or else {' or '.join(advised[1:_MOST_ADVISED])})" if advised[1:] else ""
             told.append(f"Measure {self.next_measurement} next{others}.")
         elif self.gains and self.verdict != VERDICTS[LIKE_NO_CLASS]:
-            told.append("No single further measurement is likely to change this much.")
+            told.append("No single further measurement is likely to change the answer much.")
         return told
 
     @property

@@ -19,6 +19,8 @@ from hullbayes.inspection.held_out import under_priors
 
 # Boosting stops once a tenth of the rows, held out, have gained nothing for so many rounds.
 _PATIENCE = 10
+# LightGBM's own least leaf, with which a table of under 40 rows would get no split at all.
+_LEAF_ROWS = 20
 
 
 def _imputer_and_lda(training: TrainingSet, new: FloatArray) -> FloatArray:
@@ -32,11 +34,12 @@ def _imputer_and_lda(training: TrainingSet, new: FloatArray) -> FloatArray:
 
 
 def _boosting(training: TrainingSet, new: FloatArray) -> FloatArray:
-    """LightGBM with its default settings, and early stopping."""
+    """LightGBM with early stopping, and its default settings but for smaller leaves on a small table."""
     lightgbm, n_classes = load_lightgbm(), training.n_classes
     settings = (
         {"objective": "binary"} if n_classes == 2 else {"objective": "multiclass", "num_class": n_classes}
     )
+    leaf_rows = int(np.clip(len(training.labels) // 10, 2, _LEAF_ROWS))
     categorical, tenths = np.flatnonzero(training.n_levels).tolist(), training.folds(10)
     held_out = (tenths == 0) & class_in_other_folds(training.labels, tenths)
     fitted, checked = (
@@ -45,7 +48,7 @@ def _boosting(training: TrainingSet, new: FloatArray) -> FloatArray:
     )
     trees = lightgbm.train(
         # One thread gives the same trees on every machine.
-        {**settings, "num_threads": 1, "force_col_wise": True, "verbose": -1},
+        {**settings, "min_data_in_leaf": leaf_rows, "num_threads": 1, "force_col_wise": True, "verbose": -1},
         fitted,
         valid_sets=[checked],
         callbacks=[lightgbm.early_stopping(_PATIENCE, verbose=False)],

@@ -108,7 +108,7 @@ class Evaluation(Performance):
         alarms = Share(np.mean(self.overall_typicality <= REJECTED))
         return [
             f"Had a class been unknown to the model, on average {caught} of its rows would have been "
-            f"rejected as like no class. So were {alarms} of the held-out rows of known classes."
+            f"rejected as like no class. Of the held-out rows of known classes, {alarms} were rejected."
         ]
 
     def brief(self) -> list[Part]:

@@ -62,4 +62,5 @@ def command(
     else:
         say(*evaluation.parts(), *(ranking.parts() if ranking else []))
     if plot:
-        draw_curves(plot, evaluation, partial(plots.plot_gaps, data.dataset))
+        gaps = [] if data.dataset.rows.measured.all() else [partial(plots.plot_gaps, data.dataset)]
+        draw_curves(plot, evaluation, *gaps)

@@ -99,7 +99,9 @@ def _about_gaps(n_rows: int, largest: float) -> str:
 def _summarise(tally: "Tally", level: float, explained: bool) -> None:
     from hullbayes.classifiers.assessment import LIKE_NO_CLASS, VERDICTS, summarise_verdicts
 
-    calls = ", ".join(f"{count:,} {label}" for label, count in tally.calls.most_common(10))
+    # Beside its count, a class named 2 would read as another number.
+    as_class = "of class " * any(str(label).lstrip("-")[:1].isdecimal() for label in tally.calls)
+    calls = ", ".join(f"{count:,} {as_class}{label}" for label, count in tally.calls.most_common(10))
     more = ", ..." if len(tally.calls) > 10 else "."
     tell(f"Classified {counted(tally.calls.total(), 'row')}{': ' if calls else ''}{calls}{more}")
     if tally.with_gaps:

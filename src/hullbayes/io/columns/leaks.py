@@ -17,6 +17,8 @@ from hullbayes.errors import InputError, setting
 
 _ANSWER = re.compile(r"predicted|p_.+|(\w+_)?typicality(_.+)?|verdict|missing|drivers|unusual|gap_evidence")
 _ANSWERS_TO_ANY_QUESTION = {"yes", "no", "y", "n", "true", "false"}
+_WIDER_GROUPS = {"genus", "subfamily", "family", "order", "phylum", "clade", "class", "group", "category"}
+_WIDER_GROUPS |= {"region", "province", "state", "country", "continent", "pop", "population"}
 #: A column is not suspected unless guessing would have got this many more rows wrong.
 _FEWEST_GUESSED_WRONG = 10
 #: The share of those rows that may be slips in a copy of the label.
@@ -81,6 +83,9 @@ class Leaks:
             return f"it is filled in only for the class {self.classes[only]!r}, so its gaps leak the label"
         if reason := self._copy(name, crossed):
             return reason
+        # Without such a name, a value that a whole class shares may be a character that tells it apart.
+        if words_of(name) & _WIDER_GROUPS and crossed.max(axis=0).sum() == n_rows > len(self.classes):
+            return "it is a wider grouping of the classes"
         guessed_wrong = (n_rows - in_class.max()) * (1 - len(levels) / n_rows)
         if guessed_wrong < _FEWEST_GUESSED_WRONG:
             return None

@@ -75,7 +75,8 @@ def paragraph(plan: Plan, method: str) -> str:
     """The plan as a justification of its sample size."""
     counts = _by_class(plan, np.add(plan.in_hand, plan.more))
     by_chance = "about " if isinstance(plan.design, Mixture | DoubleInverse) else ""
-    held = f", of which {sum(plan.in_hand):,} are already in hand" if any(plan.in_hand) else ""
+    n_held = "all" if sum(plan.in_hand) == plan.size else f"{sum(plan.in_hand):,}"
+    held = f", of which {n_held} are already in hand" if any(plan.in_hand) else ""
     chosen, stopping = "is enough" if plan.can_stop else "was chosen", ""
     if isinstance(plan.design, DoubleInverse | Quota):
         stopping = (
@@ -87,7 +88,7 @@ def paragraph(plan: Plan, method: str) -> str:
     return (
         f"The classifier will be trained on {by_chance}{counted(plan.size, plan.unit)} "
         f"({counts}){held}.{stopping} This size {chosen} to {_aim(plan)}, at class shares of {shares}. "
-        f"{method} At the planned size, we expect an {risk_name(plan.costs)} of "
+        f"{method} At the planned size, the {risk_name(plan.costs)} is forecast to be "
         f"{interval_text(plan.outlook[plan.size])}. The calculation was made with the hullbayes package."
     )
 

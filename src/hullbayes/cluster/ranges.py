@@ -62,7 +62,14 @@ def measure_ranges(
     crs: Any = None,
     keep_flagged: bool = False,
 ) -> Ranges:
-    """Like `hullbayes.ranges.measure_ranges` with hulls at 100 percent, and with the same parameters.
+    """Like `hullbayes.ranges.measure_ranges` with hulls at 100 percent.
+
+    Parameters
+    ----------
+    table
+        A Dask DataFrame, or the path of Parquet files.
+    groups, columns, lonlat, crs, keep_flagged
+        As in `hullbayes.ranges.measure_ranges`.
 
     Returns
     -------

@@ -38,7 +38,18 @@ class Regret:
         return self.bayes_risk + self.value
 
     def quantile(self, level: float) -> float:
-        """The regret that this share of studies stay within."""
+        """The regret that this share of studies stay within.
+
+        Parameters
+        ----------
+        level
+            The share, between 0 and 1.
+
+        Returns
+        -------
+        float
+            That quantile of a single study's regret.
+        """
         if self.draws is None:
             raise InputError(
                 "Quantiles come from simulated studies. Use expected_regret with method='exact'."

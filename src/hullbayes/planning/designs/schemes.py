@@ -163,7 +163,18 @@ class _UntilFilled(Design):
         return f"{type(self).__name__}({', '.join(map(str, self.quotas))})"
 
     def law(self, priors: ArrayLike) -> CountLaw:
-        """The exact law of the labels seen in each of two classes."""
+        """The exact law of the labels seen in each of two classes.
+
+        Parameters
+        ----------
+        priors
+            Each class's share of the cases that arrive.
+
+        Returns
+        -------
+        CountLaw
+            The probabilities of the class counts, and of their total.
+        """
         if len(self.quotas) != 2:
             raise InputError(
                 f"The law in closed form is for two classes, and {self} has {len(self.quotas)}. "
@@ -173,11 +184,35 @@ class _UntilFilled(Design):
         return CountLaw((self.quotas[0], self.quotas[1]), (float(first), float(second)))
 
     def mean_total(self, priors: ArrayLike) -> float:
-        """The mean number of cases drawn."""
+        """The mean number of cases drawn.
+
+        Parameters
+        ----------
+        priors
+            Each class's share of the cases that arrive.
+
+        Returns
+        -------
+        float
+            The mean, over studies, of all the cases whose class is learnt.
+        """
         return mean_wait(np.array(self.quotas), self._shares(priors))
 
     def total_quantile(self, priors: ArrayLike, level: float) -> int:
-        """The number of cases that suffices with probability `level`; simulated beyond two classes."""
+        """The number of cases that suffices with probability `level`; simulated beyond two classes.
+
+        Parameters
+        ----------
+        priors
+            Each class's share of the cases that arrive.
+        level
+            The share of studies, between 0 and 1.
+
+        Returns
+        -------
+        int
+            The number of cases drawn that this share of studies stay within.
+        """
         if len(self.quotas) == 2:
             return self.law(priors).total_quantile(level)
         outcomes = self.outcomes(self._shares(priors), np.zeros(len(self.quotas), np.int64))

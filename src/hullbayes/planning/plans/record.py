@@ -62,11 +62,32 @@ class Structures:
 class Plan(Result):
     """What to collect. Print it, or read its fields; tuples run over `classes`.
 
-    `design` describes the whole study, cases `in_hand` included. `more` and `cost` are for new cases,
-    on average where the scheme leaves them to chance. Intervals are 90% ones for a pilot's uncertainty.
-    With an `assurance`, `regret` is that of the least favourable population it covers. In a plan from a
-    forecast, `bayes_risk` is the classifier's own risk at the forecast's horizon, and for a pilot with
-    `misfits` it is where the Gaussian rule is expected to level off. Neither is a floor for other models.
+    Attributes
+    ----------
+    design, in_hand
+        The whole study, and the cases of it that are already measured.
+    more, cost
+        The new cases and their cost, on average where the scheme leaves them to chance.
+    regret
+        The `Regret` of the design. With an `assurance`, it is that of the least favourable population
+        that the assurance covers.
+    bayes_risk
+        The risk from which the regret is measured. In a plan from a forecast, it is the classifier's own
+        risk at the `horizon`, and for a pilot with `misfits` it is where the Gaussian rule is expected to
+        level off. Neither is a floor for other models.
+    more_interval, regret_interval, bayes_risk_interval
+        90% intervals for a pilot's uncertainty.
+    outlook
+        The risk to expect, by the number of cases: now, as planned, and beyond.
+    schemes, structures
+        The best design of each scheme, and pooled against separate covariances.
+    pilot_needed
+        If the pilot is too small to tell, about how many cases would be enough.
+    misfits, contradicted
+        How the pilot clearly departs from the model that the plan assumes, and whether its rows show that
+        model's figures to be wrong.
+    notes, paragraph
+        What the plan assumes, and a justification of the sample size for a grant application.
     """
 
     design: Design
@@ -87,24 +108,18 @@ class Plan(Result):
     assurance: float | None
     schemes: tuple[SchemeOption, ...]
     bayes_risk_interval: tuple[float, float] | None = None
-    #: The risk to expect, by the number of cases: now, as planned, and beyond.
     outlook: dict[int, Interval] = field(default_factory=dict)
     #: What is counted: "case", or "subject" where rows are repeated measurements.
     unit: str = "case"
     #: In a plan from a forecast, the size from whose risk the regret is measured.
     horizon: int | None = None
     structures: Structures | None = None
-    #: If the pilot is too small to tell, about how many cases would be enough.
     pilot_needed: int | None = None
-    #: The ways in which the pilot clearly departs from the model that the plan assumes.
     misfits: tuple[str, ...] = ()
-    #: Whether the pilot's own rows show that model's figures to be wrong.
     contradicted: bool = False
     #: The answer, a sentence at a time.
     answer: tuple[str, ...] = ()
-    #: What the plan assumes, and what to beware of.
     notes: tuple[str, ...] = ()
-    #: A justification of the sample size, to go into a grant application or a protocol.
     paragraph: str = ""
     _trace: Callable[[], RegretCurve] | None = None
     _classifier: Callable[[], Any] | None = None

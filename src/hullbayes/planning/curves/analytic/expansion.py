@@ -35,7 +35,18 @@ class Expansion:
     informations: FloatArray | None = field(default=None, repr=False)
 
     def regret(self, design: Design) -> float:
-        """Theorem 1, averaged over the design's class counts given that no class is empty."""
+        """Theorem 1, averaged over the design's class counts given that no class is empty.
+
+        Parameters
+        ----------
+        design
+            How the cases are collected.
+
+        Returns
+        -------
+        float
+            The first-order regret.
+        """
         self.check(design)
         outcomes = design.outcomes(np.array(self.priors), np.zeros(len(self.priors), np.int64))
         if not (filled := outcomes.measured.min(axis=1) > 0).any():
@@ -43,7 +54,18 @@ class Expansion:
         return self.average(outcomes.given(filled))
 
     def limit(self, design: DoubleInverse) -> float:
-        """Theorem 2, corrected: each count is replaced by its limit d_i = pi_i max_j(k_j / pi_j)."""
+        """Theorem 2, corrected: each count is replaced by its limit d_i = pi_i max_j(k_j / pi_j).
+
+        Parameters
+        ----------
+        design
+            The quotas.
+
+        Returns
+        -------
+        float
+            The first-order regret for large quotas.
+        """
         if not isinstance(design, DoubleInverse) or len(design.quotas) != len(self.priors):
             raise InputError(f"Theorem 2 needs DoubleInverse with {len(self.priors)} quotas, not {design}.")
         total = (np.array(design.quotas) / self.priors).max()

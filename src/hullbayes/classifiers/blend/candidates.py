@@ -169,8 +169,8 @@ def usual_candidates(
     if n_numeric > _MOST_COLUMNS_FOR_ANY_ROWS:
         yield from on_logs([(Factor(), 0.2)], numeric)
     if find_parts(measured).size:
-        families, prefix = (ELLIPTICAL, "log-ratio ") if has_covariances else ([(Factor(), 0.06)], "")
-        yield Candidate(families, numeric, transform=log_ratios(measured), prefix=prefix)
+        on_ratios = partial(Candidate, columns=numeric, transform=log_ratios(measured))
+        yield on_ratios(ELLIPTICAL, prefix="log-ratio ") if has_covariances else on_ratios([(Factor(), 0.06)])
     if n_rows <= MOST_CENTRES and n_numeric <= _MOST_COLUMNS_ON_EVERY_SCALE:
         yield from on_logs([(Kernel(), 0.12)], numeric[shared[numeric]], effort=8)
     if n_rows > MOST_CENTRES and n_numeric <= _MOST_MIXTURE_COLUMNS:

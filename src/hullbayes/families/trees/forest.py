@@ -175,7 +175,7 @@ class Trees(Family):
 
 def _forest_size(n_rows: int, n_columns: int) -> tuple[int, int]:
     """The numbers of trees, and of paths for a row with gaps. Large leaves need less averaging."""
-    if n_rows <= 500 and n_columns <= 200:
+    if n_rows <= 300 and n_columns <= 200:
         return 144, 4
     if n_rows <= 1000:
         return 72, 8

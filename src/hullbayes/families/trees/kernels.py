@@ -44,10 +44,10 @@ class TreeGrower:
         # A few hundred rows are enough to choose a split.
         enough_rows = max(400, 8 * least_rows)
         counts = np.arange(min(2 * enough_rows, n_rows) + 1)
-        self._settings = n_tries, least_rows, enough_rows, xlogy(counts, counts)
+        self._settings: tuple[Any, ...] = n_tries, least_rows, enough_rows, xlogy(counts, counts)
         capacity = 2 * n_rows // least_rows + 1
         self._work = np.empty((capacity, 3), np.int64), np.zeros((2 * n_tries + 2, n_classes), np.int64)
-        self._nodes = (
+        self._nodes: tuple[Any, ...] = (
             *np.empty((2, capacity), np.int64),
             *np.empty((2, capacity)),
             np.empty((capacity, n_classes)),

@@ -6,7 +6,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, logsumexp
 
 from hullbayes import BayesClassifier
-from hullbayes.classifiers.blend.weights import learn_weights
+from hullbayes.classifiers.blend.weights import learn_weights, learn_with_offsets
 from hullbayes.data.subjects import copied_rows
 
 
@@ -24,6 +24,14 @@ def test_weights_minimise_the_penalised_loss(rng):
     assert_allclose(
         learn_weights(scores, labels, offsets, usual, np.full(4, 4.0), np.zeros(4)), expected, atol=2e-3
     )
+
+
+def test_offsets_recover_the_normalising_constants_that_a_member_left_out(rng):
+    labels, left_out = rng.integers(3, size=6000), np.array([0.5, 0.0, -0.5])
+    x = labels + rng.normal(size=6000)
+    scores = (-((x - np.arange(3)[:, None]) ** 2) / 2 - left_out[:, None])[None]
+    weights, offsets = learn_with_offsets(scores, labels, np.zeros(3), np.ones(1), np.ones(1), 1.0)
+    assert_allclose([*weights, *offsets], [1, *left_out], atol=0.08)
 
 
 def test_a_costly_member_that_separates_the_classes_is_never_pruned(rng):

@@ -9,7 +9,7 @@ from hullbayes._support.arrays import FloatArray, IntArray
 from hullbayes.classifiers.blend.candidates import Candidate
 from hullbayes.classifiers.blend.scorer import SECOND, SPARSE, WHOLE, SecondOpinion
 from hullbayes.classifiers.blend.trials import Trial
-from hullbayes.classifiers.blend.weights import learn_share, learn_weights, mean_margins
+from hullbayes.classifiers.blend.weights import learn_share, learn_weights, learn_with_offsets, mean_margins
 
 # The precision of the prior that holds a weight near its usual value. Trees' log-odds are on a smaller scale.
 _PRECISION = 4.0
@@ -50,9 +50,11 @@ def weigh(
     weights, precisions = np.zeros((3, len(usual))), np.where(is_tree, _TREE_PRECISION, _PRECISION)
     doubts = _IMAGINARY_ERRORS * mean_margins(scores[..., whole], labels[whole]) / precisions
     weights[WHOLE] = weights[SPARSE] = learn(whole, usual - doubts, precisions, ...)
-    weights[WHOLE], offsets = _with_offsets(
-        weights[WHOLE], scores[..., whole], labels[whole], trial, usual - doubts, precisions
-    )
+    kept, offsets = np.flatnonzero(weights[WHOLE]), None
+    if (spread := _spread(weights[WHOLE, :-1])) > _LEAST_SPREAD and scores.shape[1] <= _MOST_OFFSET_CLASSES:
+        held_out = scores[kept, :, whole], labels[whole], trial.log_shares
+        priors = (usual - doubts)[kept], precisions[kept], _OFFSET_PRECISION / spread**2
+        weights[WHOLE, kept], offsets = learn_with_offsets(*held_out, *priors)
     if len(labels[thinned]) and each:
         means = usual.clip(0) * np.where(is_tree, _SPARSE_TREES, 1)
         weights[SPARSE] = learn(thinned, means, np.full_like(usual, _SPARSE_PRECISION), ...)
@@ -63,35 +65,15 @@ def weigh(
         return weights, offsets, None
     weights[SECOND, trees] = learn(whole, usual / usual[trees].sum() - doubts, precisions, trees)
     first, second = np.tensordot(weights[[WHOLE, SECOND], :-1], scores[:-1, :, whole], axes=1)
-    share = learn_share(
-        first if offsets is None else first + offsets[:, None], second, labels[whole], trial.log_shares
-    )
+    first += 0 if offsets is None else offsets[:, None]
+    share = learn_share(first, second, labels[whole], trial.log_shares)
     weights[SECOND] *= share > 0
     return weights, offsets, SecondOpinion(share, softmax(trial.log_shares)) if share else None
 
 
-def _with_offsets(
-    weights: FloatArray,
-    scores: FloatArray,
-    labels: IntArray,
-    trial: Trial,
-    usual: FloatArray,
-    precisions: FloatArray,
-) -> tuple[FloatArray, FloatArray | None]:
-    """The weights learnt again beside an offset for each class, which stands for its normalising constant."""
-    kept, n_classes = np.flatnonzero(weights), scores.shape[1]
-    # One density alone is normalised already, so the offsets are as free as the weight is spread.
-    spread = 1 - weights[:-1].max() / weights[:-1].sum() if weights[:-1].any() else 0.0
-    if n_classes > _MOST_OFFSET_CLASSES or spread < _LEAST_SPREAD:
-        return weights, None
-    # Weights cannot be negative, so the offsets are learnt as weights near 1.
-    indicators = np.eye(n_classes)[..., None] * scores[:-1].any(axis=(0, 1))
-    means = np.append(usual[kept], np.ones(n_classes))
-    precisions = np.append(precisions[kept], np.full(n_classes, _OFFSET_PRECISION / spread**2))
-    both = np.concatenate([scores[kept], indicators])
-    found, weights = learn_weights(both, labels, trial.log_shares, means, precisions, 0 * means), 0 * weights
-    weights[kept] = found[: len(kept)]
-    return weights, found[len(kept) :] - 1
+def _spread(weights: FloatArray) -> float:
+    """The share of the weight outside the leading family. One density alone would need no offsets."""
+    return float(1 - weights.max() / weights.sum()) if weights.any() else 0.0
 
 
 def _times_counted(each: list[Candidate], weights: FloatArray) -> FloatArray:

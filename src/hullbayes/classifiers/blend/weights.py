@@ -54,6 +54,24 @@ def learn_weights(
     return weights
 
 
+def learn_with_offsets(
+    scores: FloatArray,
+    labels: IntArray,
+    log_shares: FloatArray,
+    usual: FloatArray,
+    precisions: FloatArray,
+    offset_precision: float,
+) -> tuple[FloatArray, FloatArray]:
+    """The weights, and an offset for each class, which stands for its normalising constant."""
+    n_members, n_classes, _ = scores.shape
+    # Weights cannot be negative, so the offsets are learnt as weights near 1. An empty row gets none.
+    scores = np.concatenate([scores, np.eye(n_classes)[..., None] * scores.any(axis=(0, 1))])
+    usual = np.append(usual, np.ones(n_classes))
+    precisions = np.append(precisions, np.full(n_classes, offset_precision))
+    found = _minimise(scores, labels, log_shares, usual, precisions, usual.clip(0))[0]
+    return found[:n_members], found[n_members:] - 1
+
+
 def mean_margins(scores: FloatArray, labels: IntArray) -> FloatArray:
     """How far, on average, each member of the (members, K, n) `scores` puts a row's class in the lead."""
     is_own = labels == np.arange(scores.shape[1])[:, None]

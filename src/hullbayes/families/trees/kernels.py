@@ -44,10 +44,10 @@ class TreeGrower:
         # A few hundred rows are enough to choose a split.
         enough_rows = max(400, 8 * least_rows)
         counts = np.arange(min(2 * enough_rows, n_rows) + 1)
-        self._settings: tuple[Any, ...] = n_tries, least_rows, enough_rows, xlogy(counts, counts)
+        self._settings = n_tries, least_rows, enough_rows, xlogy(counts, counts)
         capacity = 2 * n_rows // least_rows + 1
         self._work = np.empty((capacity, 3), np.int64), np.zeros((2 * n_tries + 2, n_classes), np.int64)
-        self._nodes: tuple[Any, ...] = (
+        self._nodes = (
             *np.empty((2, capacity), np.int64),
             *np.empty((2, capacity)),
             np.empty((capacity, n_classes)),
@@ -62,7 +62,8 @@ class TreeGrower:
         """
         self._nodes[-1][0] = self._shares
         chosen = rows.view(np.uint64), lottery.view(np.uint64), draws
-        n_nodes = _grow(*self._table, *chosen, *self._settings, *self._work, gains, *self._nodes)
+        arguments: tuple[Any, ...] = *self._table, *chosen, *self._settings, *self._work, gains, *self._nodes
+        n_nodes = _grow(*arguments)
         return [array[:n_nodes].copy() for array in self._nodes]
 
 

@@ -41,20 +41,15 @@ from hullbayes.families.warp import Warp, shifted_logs
 Expected = list[tuple[Family, float]]
 
 #: Pooled and separate covariances, with full, shrunk or no correlations, and the weights expected of them.
-#: Separate ones have many more numbers to get wrong, so they must earn a weight against a negative prior.
+#: Separate ones have many more numbers to get wrong, so they must earn any weight that they get.
 ELLIPTICAL: Expected = [
     (RobustElliptical(), 0.06),
     (RobustElliptical(shrinkage=0.1, dof=4.0), 0.06),
+    (RobustElliptical(pooling=3.0, shrinkage=0.1), 0.0),
     (RobustElliptical(pooling=3.0, dof=4.0), -0.3),
-    (RobustElliptical(pooling=3.0), -0.3),
     (RobustElliptical(pooling=3.0, shrinkage=1.0, dof=4.0), -0.3),
 ]
-_WIDE_ELLIPTICAL: Expected = [
-    (RobustElliptical(), 0.1),
-    (RobustElliptical(shrinkage=0.1, dof=4.0), 0.1),
-    (RobustElliptical(pooling=3.0, dof=4.0), -0.3),
-    (RobustElliptical(pooling=3.0, shrinkage=0.1), -0.3),
-]
+_N_WIDE_VARIANTS = 4
 # With more columns, nearly every row is a vertex and hulls do not earn their cost.
 _MOST_HULL_COLUMNS = 5
 # A column with fewer distinct values is a count or a score, whose ties only look like edges.
@@ -165,7 +160,7 @@ def usual_candidates(
         yield Candidate(ELLIPTICAL, numeric)
         yield from on_logs(ELLIPTICAL, numeric, prefix="skewed ")
     elif has_covariances:
-        yield from on_logs(_WIDE_ELLIPTICAL, numeric, prefix="skewed ")
+        yield from on_logs(ELLIPTICAL[:_N_WIDE_VARIANTS], numeric, prefix="skewed ")
     if n_numeric > _MOST_COLUMNS_FOR_ANY_ROWS:
         yield from on_logs([(Factor(), 0.2)], numeric)
     if find_parts(measured).size:

@@ -230,6 +230,16 @@ def test_codes_and_constants_of_a_group_are_no_axes(run):
     printed = run("diet.csv", "--label", "pack", "--json")
     assert json.loads(printed.out)["columns"] == ["d13C", "d15N"]
     assert "Not measuring community, altitude" in printed.err
+    assert "Using 2 numeric columns: d13C, d15N\n" in printed.err
+
+
+def test_hulls_that_hold_little_of_their_population_are_said_to():
+    points, groups = np.random.default_rng(0).normal(size=(63, 6)), np.repeat([1, 2, 3], [30, 30, 3])
+    told = "\n".join(map(str, measure_ranges(points, groups).parts()))
+    assert "Most new rows would fall outside" in told
+    assert "No volume for group 3: 3 rows" in told
+    for ranges in (measure_ranges(points[:, :2], groups), measure_ranges(points, groups, method="ellipse")):
+        assert "Most new rows" not in "\n".join(map(str, ranges.parts()))
 
 
 def test_a_panel_for_each_group_has_its_own_colour_and_the_same_scale(run, tmp_path):

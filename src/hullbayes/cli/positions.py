@@ -9,7 +9,7 @@ from typing import Any
 from hullbayes._support.phrases import counted, listed
 from hullbayes.cli.options import ColumnOptions, FileOptions
 from hullbayes.cli.printing import tell
-from hullbayes.cli.reading import read_data
+from hullbayes.cli.reading import read_data, tell_used
 from hullbayes.errors import InputError, require, suggestion
 
 _MOST_CODES, _ROWS_PER_CODE, _MOST_NAMES = 6, 4, 20
@@ -56,7 +56,7 @@ def read_positions(
 
     first_label = labels[0] if labels else None
     data = read_data(
-        table, first_label, columns, file, numeric_only=True, extra=labels[1:], by_header=by_header
+        table, first_label, columns, file, numeric_only=True, kinds=[], extra=labels[1:], by_header=by_header
     )
     groups = {
         named([key])[0]: cells
@@ -73,6 +73,7 @@ def read_positions(
     measured = data.names
     if not (columns.features or evident_coordinates(measured, lonlat, crs)):
         measured = _without_codes(data.features, list(groups.values()))
+    tell_used("numeric", measured)
     return {
         "X": cells.filter(kept),
         "groups": named(labels) or None,

@@ -23,12 +23,15 @@ def read_data(
     file: FileOptions,
     *,
     numeric_only: bool = False,
-    uses_categories: bool = True,
+    kinds: Sequence[str] = ("numeric", "categorical"),
     group: str | None = None,
     extra: Sequence[str] = (),
     by_header: "ByHeader | None" = None,
 ) -> "LabelledData":
-    """Read the table, and say on standard error which rows and columns are used, and why not the rest."""
+    """Read the table, and say on standard error which rows and columns are used, and why not the rest.
+
+    Only columns of these `kinds` are listed as used, since a command may go on to leave others out.
+    """
     from hullbayes.io.labelled import read_labelled
 
     data = read_labelled(
@@ -45,9 +48,8 @@ def read_data(
         f"Read {counted(len(data.labels), 'row')} from {data.source}, with {counted(gaps, 'missing value')}."
     )
     numeric = [name for name in data.names if name not in data.categorical]
-    for kind, names in [("numeric", numeric), ("categorical", data.categorical if uses_categories else [])]:
-        if names:
-            tell(f"Using {counted(len(names), f'{kind} column')}: {listed(names, _MOST_NAMES_SHOWN)}")
+    for kind in kinds:
+        tell_used(kind, numeric if kind == "numeric" else data.categorical)
     by_reason = defaultdict(list)
     for name, reason in data.left_out.items():
         by_reason[reason].append(name)
@@ -59,3 +61,9 @@ def read_data(
     if label and not by_header and (grouping := data.dataset.grouping):
         tell(f"{grouping} Each is held out whole. If the rows are independent, pass --group none.")
     return data
+
+
+def tell_used(kind: str, names: Sequence[str]) -> None:
+    """List the columns of one kind that are used, if there are any."""
+    if names:
+        tell(f"Using {counted(len(names), f'{kind} column')}: {listed(names, _MOST_NAMES_SHOWN)}")

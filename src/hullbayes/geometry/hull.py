@@ -73,7 +73,18 @@ class Hull:
 
     @classmethod
     def merge(cls, hulls: Iterable["Hull"]) -> "Hull":
-        """The hull of the union. Its `vertex_indices` count through the parts' vertices in turn."""
+        """The hull of the union.
+
+        Parameters
+        ----------
+        hulls
+            The parts, in the same columns.
+
+        Returns
+        -------
+        Hull
+            Its `vertex_indices` count through the parts' vertices in turn.
+        """
         parts = require_alike(hulls)
         merged = cls(np.concatenate([hull.vertices for hull in parts]))
         merged.__dict__["_names"] = parts[0]._names
@@ -105,15 +116,48 @@ class Hull:
         return _read_only(self._centre)
 
     def contains(self, queries: ArrayLike) -> BoolArray:
-        """Whether each row is inside, (m,). The boundary is inside."""
+        """Whether each row is inside. The boundary is inside.
+
+        Parameters
+        ----------
+        queries
+            The (m, d) rows, with NaN for gaps.
+
+        Returns
+        -------
+        ndarray
+            The (m,) booleans.
+        """
         return self._answer(queries, Hull._contains, True)
 
     def distance(self, queries: ArrayLike) -> FloatArray:
-        """Each row's Euclidean distance from the hull in the data's units, (m,); 0 inside."""
+        """Each row's Euclidean distance from the hull in the data's units.
+
+        Parameters
+        ----------
+        queries
+            The (m, d) rows, with NaN for gaps.
+
+        Returns
+        -------
+        ndarray
+            The (m,) distances, which are 0 inside.
+        """
         return self._answer(queries, Hull._distance, 0.0)
 
     def project(self, queries: ArrayLike) -> FloatArray:
-        """The nearest point of the hull to each row, (m, d). Gaps stay NaN."""
+        """The nearest point of the hull to each row.
+
+        Parameters
+        ----------
+        queries
+            The (m, d) rows, with NaN for gaps.
+
+        Returns
+        -------
+        ndarray
+            The (m, d) points. Gaps stay NaN.
+        """
         table, observed = as_queries(queries, self.dimension, self._names)
         if observed is None:
             return self._project(table)
@@ -124,9 +168,17 @@ class Hull:
         return nearest
 
     def gauge(self, queries: ArrayLike) -> FloatArray:
-        """By how much the hull must be scaled about `centre` to reach each row, (m,).
+        """By how much the hull must be scaled about `centre` to reach each row.
 
-        It is 0 at the centre, 1 on the boundary and infinite off the span, whatever the units.
+        Parameters
+        ----------
+        queries
+            The (m, d) rows, with NaN for gaps.
+
+        Returns
+        -------
+        ndarray
+            The (m,) factors: 0 at the centre, 1 on the boundary and infinite off the span, in any units.
         """
         return self._answer(queries, Hull._gauge, 0.0)
 
@@ -192,7 +244,18 @@ class Hull:
         return volume.draw(star_of_body(body, generator), n, generator) if draws is None else draws
 
     def shadow(self, columns: ArrayLike) -> "Hull":
-        """The hull of some of the columns, given as positions or as a mask. It inherits the centre."""
+        """The hull of some of the columns.
+
+        Parameters
+        ----------
+        columns
+            Their positions, or a mask.
+
+        Returns
+        -------
+        Hull
+            It inherits the centre.
+        """
         indices = as_column_indices(columns, self.dimension)
         if len(indices) > MESHED_RANK or (np.diff(indices) < 0).any():
             return self._cast_shadow(indices)

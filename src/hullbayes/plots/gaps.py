@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hullbayes._support.arrays import FloatArray
+from hullbayes._support.phrases import counted
 from hullbayes.data.dataset import Dataset
 from hullbayes.data.patterns import group_by_pattern
 from hullbayes.plots.canvas import FAINT, INK, MUTED, add_legend, colour, key, label_categories, prepare
@@ -65,7 +66,8 @@ def plot_gaps(X: Any, y: Any = None, ax: "Axes | None" = None) -> "Axes":
     notes = ["No value is missing."] if observed.all() else []
     if len(patterns) > len(drawn):
         others = sum(len(rows) for _, rows in patterns[len(drawn) :])
-        notes.append(f"Rarer patterns, not drawn: {len(patterns) - len(drawn):,}, in {others:,} rows.")
+        rarer = counted(len(patterns) - len(drawn), "rarer pattern")
+        notes.append(f"Not drawn: {rarer}, in {counted(others, 'row')}.")
     if len(columns) < observed.shape[1]:
         notes.append(f"{len(columns)} of {observed.shape[1]:,} columns are drawn.")
     add_legend(ax, keys, labels, *notes, side="right")  # Long column names leave the axes narrow.

@@ -90,6 +90,8 @@ def plot_ranges(
         shadows = f"These are the shadows of {ranges.method.noun}s in {len(labels)} dimensions."
         marginals = "These are the regions of these two columns alone."
         notes.insert(0, marginals if ranges.method.name == "kernel" else shadows)
+        if ranges.method.name == "hull" and _draws_incomplete_rows(ranges, names, plane):
+            notes.insert(1, "Rows with a gap in another column may lie outside.")
     if len(styles) > 1:
         notes.append(f"Outlines: {', '.join(f'{percent:g}% {style}' for percent, style in styles.items())}.")
     if group is None:
@@ -139,6 +141,7 @@ def plot_growth(ranges: Ranges, growth: Sequence[Growth] | None = None, ax: "Axe
             drawn.append(index)
     ax.set(xlim=(0, None), ylim=(0, None), axisbelow=True)
     ax.locator_params(axis="x", integer=True)
+    ax.yaxis.set_major_formatter("{x:,.9g}")
     ax.grid(axis="y", color=FAINT)
     notes = ["A size that has not levelled off is not yet known.", *["Bands: 80% of draws."] * has_bands]
     add_legend(
@@ -166,6 +169,11 @@ def _view(ranges: Ranges, name: Any, plane: Sequence[int], on_own_map: bool) -> 
     if group and group.projection and ranges.projection:
         rows = group.projection.carry(rows, ranges.projection)
     return rows[:, plane], {percent: ranges.outline(name, percent, plane) for percent in ranges.percents}
+
+
+def _draws_incomplete_rows(ranges: Ranges, names: Sequence[Any], plane: Sequence[int]) -> bool:
+    groups = filter(None, map(ranges.groups.get, names))
+    return any(np.isfinite(group.incomplete[:, plane]).all(axis=1).any() for group in groups)
 
 
 def _frame(views: dict[Any, _View], group: Any, is_map: bool) -> FloatArray:

@@ -26,12 +26,20 @@ from hullbayes.results import Estimate, Interval, Part, Score, Share, Table, sho
 _MOST_PAIRS, _MOST_NAMES = 45, 8
 _MOST_HECTARES = 100_000  # Larger ranges are read in square kilometres.
 _FEW_EFFECTIVE_FIXES = 5
+_MOSTLY_OUTSIDE = 0.5
 _RULES = {
     "href": "the reference bandwidth, href",
     "lscv": "least-squares cross-validation",
     "plugin": "the plug-in rule",
     "track": "the track's effective number of fixes",
 }
+
+
+class _Ratio(Share):
+    """One size over another. Unlike a share it may pass 100%, so nearness to that needs no more digits."""
+
+    def __str__(self) -> str:
+        return f"{self:.0%}" if self > 0.5 else super().__str__()
 
 
 def sizes(ranges: RangeTables) -> list[Part]:
@@ -99,7 +107,7 @@ def sufficiency(ranges: RangeTables, growth: Sequence[Growth] = ()) -> list[Part
     ]
     if growth:
         columns["first half gives" if tracks else "half the rows give"] = [
-            Share(half / whole) if half is not None and whole else None for half, whole in halves
+            _Ratio(half / whole) if half is not None and whole else None for half, whole in halves
         ]
     if any(r.corrected for r in judged):
         columns[f"corrected {ranges.measure}"] = [
@@ -113,6 +121,7 @@ def sufficiency(ranges: RangeTables, growth: Sequence[Growth] = ()) -> list[Part
     return [
         _table("Are there enough rows? (with 95% intervals)", columns),
         *notes,
+        *_about_sparseness(ranges),
         *_about_dependence(ranges),
     ]
 
@@ -279,6 +288,22 @@ def _about_bandwidths(ranges: RangeTables, method: Kernels) -> list[str]:
     return [" ".join(notes)]
 
 
+def _about_sparseness(ranges: RangeTables) -> list[str]:
+    """In many columns a sample's hull holds little of its population, and two hulls seldom meet."""
+    chances = [
+        record.chance_outside
+        for record, size in zip(ranges.sufficiency, ranges.sizes, strict=True)
+        if size.volume and record.percent == 100 and record.chance_outside is not None
+    ]
+    if len(ranges.columns) <= 3 or not chances or np.median(chances) <= _MOSTLY_OUTSIDE:
+        return []
+    return [
+        f"Most new rows would fall outside these hulls in {len(ranges.columns)} columns, so their sizes and "
+        f"overlaps say more about the number of rows than about the groups. Measure two or three columns, "
+        f"or pass {setting('method', 'ellipse')}."
+    ]
+
+
 def _about_dependence(ranges: RangeTables) -> list[str]:
     context = ranges.context
     times = " and ".join(context.layout.times)
@@ -349,7 +374,9 @@ def _rounded(count: float | None) -> int | None:
 
 
 def _called(ranges: RangeTables, record: Any) -> str:
-    return label_text(record.name) + (f" at {record.percent:g}%" if len(ranges.percents) > 1 else "")
+    name = label_text(record.name)
+    name = f"group {name}" if name[:1].isdecimal() else name  # Or it would read as a figure.
+    return name + (f" at {record.percent:g}%" if len(ranges.percents) > 1 else "")
 
 
 def _some(names: Sequence[str]) -> str:

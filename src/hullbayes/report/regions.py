@@ -29,8 +29,9 @@ def describe_regions(section: Section, findings: Findings) -> None:
     volumes = {size.name: size.volume for size in ranges.sizes if size.volume}
     if len(volumes) > 1:
         smallest, *_, largest = sorted(volumes, key=volumes.__getitem__)
+        ratio = volumes[largest] / volumes[smallest]
         sentences.append(
-            f"The largest, that of “{largest}”, has {volumes[largest] / volumes[smallest]:,.1f} times the "
+            f"The largest, that of “{largest}”, has {ratio:,.{int(ratio < 10)}f} times the "
             f"{ranges.measure} of the smallest, that of “{smallest}”."
         )
         sentences.append(_about_overlap(section, findings, ranges))
@@ -52,7 +53,8 @@ def describe_growth(section: Section, findings: Findings) -> None:
     }
     if not chances:
         return
-    worst, growth = max(chances, key=chances.__getitem__), ranges.growth(random_state=findings.seed)
+    solid = [size.name for size in ranges.sizes if size.volume and size.name in chances]
+    worst, growth = max(solid or chances, key=chances.__getitem__), ranges.growth(random_state=findings.seed)
     section.say(
         f"A region grows whenever a new row falls outside it. That is most likely for “{worst}”, where about "
         f"{Share(chances[worst])} of new rows would."

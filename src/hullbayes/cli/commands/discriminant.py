@@ -38,7 +38,7 @@ def command(
     n_folds = None if folds is None else parse_folds(folds)
     if plot:
         plots.check_plot_path(plot, inputs=[table])
-    data = read_data(table, label, columns, file, uses_categories=False, group=group)
+    data = read_data(table, label, columns, file, kinds=["numeric"], group=group)
     priors, costs = decision.priors(data.classes), decision.costs(data.classes)
     found = discriminant(
         data.dataset, None, best, priors=priors, costs=costs, folds=n_folds, random_state=seed

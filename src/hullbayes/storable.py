@@ -22,6 +22,16 @@ def register(kind: str) -> Callable[[Kind], Kind]:
     Fields may hold None, bools, numbers, text, NumPy arrays of numbers or bools, hulls, other
     registered dataclasses, and tuples of these. `__post_init__` should check them, because it also
     runs on whatever a file contains.
+
+    Parameters
+    ----------
+    kind
+        The name that model files give the class. Begin it with your own package's name.
+
+    Returns
+    -------
+    Callable
+        The decorator.
     """
 
     def add(cls: Kind) -> Kind:

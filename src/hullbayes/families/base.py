@@ -27,9 +27,18 @@ class Densities(ABC):
 
     @abstractmethod
     def log_density(self, values: FloatArray) -> FloatArray:
-        """The (n, K) log-densities of each row's observed values, with its gaps integrated out.
+        """The log-densities of each row's observed values, with its gaps integrated out.
 
-        A row with nothing observed gets 0. A row's answer does not depend on the other rows.
+        Parameters
+        ----------
+        values
+            The (n, d) rows, with NaN for a gap.
+
+        Returns
+        -------
+        FloatArray
+            The (n, K) log-densities. A row with nothing observed gets 0, and no row's answer depends on
+            another.
         """
 
     def log_joint(self, values: FloatArray, pattern_scores: FloatArray) -> FloatArray:
@@ -37,7 +46,22 @@ class Densities(ABC):
         return self.log_density(values) + pattern_scores
 
     def sample(self, label: int, n: int, rng: np.random.Generator) -> FloatArray:
-        """Draw (n, d) complete rows of one class. Only families used for planning need this."""
+        """Draw complete rows of one class. Only families used for planning need this.
+
+        Parameters
+        ----------
+        label
+            The class's position.
+        n
+            The number of rows.
+        rng
+            The source of random numbers.
+
+        Returns
+        -------
+        FloatArray
+            The (n, d) rows.
+        """
         raise NotImplementedError(f"{type(self).__name__} cannot draw samples.")
 
 
@@ -60,12 +84,35 @@ class Family(ABC):
 
     @abstractmethod
     def fit(self, training: TrainingSet) -> Densities:
-        """Fit every class, using every observed value. The same rows give the same result."""
+        """Fit every class, using every observed value. The same rows give the same result.
+
+        Parameters
+        ----------
+        training
+            The labelled rows.
+
+        Returns
+        -------
+        Densities
+            One density for each class.
+        """
 
     def hold_out(self, training: TrainingSet, folds: IntArray) -> tuple[Densities, HeldOut]:
         """The fit to all rows, and a way to score each row by a fit without its fold.
 
         The blend calls this. Override it only if there is a faster way than fitting once for each fold.
+
+        Parameters
+        ----------
+        training
+            The labelled rows.
+        folds
+            The (n,) fold of each row.
+
+        Returns
+        -------
+        tuple[Densities, HeldOut]
+            The fit, and a function from (m, d) values and their (m,) training rows to (m, K) log-densities.
         """
         fits = {fold: self.fit(training.rows(folds != fold)) for fold in np.unique(folds).tolist()}
         return self.fit(training), by_fold(fits, folds, training.n_classes)

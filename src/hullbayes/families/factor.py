@@ -83,9 +83,14 @@ class FactorDensities(Densities):
 @register("factor")
 @dataclass(frozen=True)
 class Factor(Family):
-    """Linear discriminant analysis whose pooled correlations come from at most `factors` components.
+    """Linear discriminant analysis whose pooled correlations come from a few common factors.
 
     This is probabilistic principal components (Tipping and Bishop, 1999) on standardised columns.
+
+    Parameters
+    ----------
+    factors
+        The most factors to use, from 0 to 200.
     """
 
     factors: int = 24

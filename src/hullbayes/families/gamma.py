@@ -41,7 +41,13 @@ class GammaDensities(IndependentDensities):
 @register("gamma")
 @dataclass(frozen=True)
 class Gamma(Family):
-    """Independent gamma columns by maximum likelihood; a given `shape` is shared by all and not estimated."""
+    """Independent gamma columns, by maximum likelihood.
+
+    Parameters
+    ----------
+    shape
+        A known shape that all columns and classes share, or None to estimate each.
+    """
 
     shape: float | None = None
 

@@ -57,11 +57,18 @@ class GaussianDensities(Densities):
 class Gaussian(Family):
     """A multivariate normal per class, fitted by EM.
 
-    `covariance` is "pooled", "separate", or "auto", which moves each class's covariance as far
-    towards the pooled one as the data support. `shrinkage`, from 0 to 1 or "auto", scales the
-    correlations down. With `shrinkage=0` and no gaps this is textbook LDA or QDA, dividing by the
-    degrees of freedom, or by the number of rows if `divisor` is "ml". A class with too few rows for
-    a covariance of its own always borrows from the pooled one.
+    With `shrinkage=0` and no gaps this is textbook LDA or QDA. A class with too few rows for a covariance of
+    its own always borrows from the pooled one.
+
+    Parameters
+    ----------
+    covariance
+        "pooled", "separate", or "auto", which moves each class's covariance as far towards the pooled one as
+        the data support.
+    shrinkage
+        How far the correlations are scaled down: from 0 to 1, or "auto".
+    divisor
+        "unbiased" divides scatter by the degrees of freedom, and "ml" by the number of rows.
     """
 
     covariance: str = "auto"

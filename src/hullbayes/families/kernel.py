@@ -79,7 +79,13 @@ class KernelDensities(Densities):
 @register("kernel")
 @dataclass(frozen=True)
 class Kernel(Family):
-    """Kernel density estimates whose width is `bandwidth` standard deviations of each column."""
+    """Kernel density estimates, with a narrow Student t on each row.
+
+    Parameters
+    ----------
+    bandwidth
+        The kernel's width, in standard deviations of each column.
+    """
 
     bandwidth: float = 0.2
 

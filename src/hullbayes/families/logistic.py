@@ -122,7 +122,10 @@ class LogisticDensities(Densities):
 class Logistic(Family):
     """Logistic regression of each class against the rest.
 
-    Each standardised coefficient has a normal prior with standard deviation `scale`.
+    Parameters
+    ----------
+    scale
+        The standard deviation of the normal prior on each standardised coefficient.
     """
 
     scale: float = 1.0

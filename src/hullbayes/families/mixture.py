@@ -69,7 +69,13 @@ class MixtureDensities(Densities):
 @register("mixture")
 @dataclass(frozen=True)
 class GaussianMixture(Family):
-    """`lumps` Gaussians per class, fitted by EM, each borrowing from the covariance of all components."""
+    """Several Gaussians per class, fitted by EM, each borrowing from the covariance of all components.
+
+    Parameters
+    ----------
+    lumps
+        The number of Gaussians in each class, from 1 to 64.
+    """
 
     lumps: int = 4
 

@@ -35,7 +35,15 @@ class StudentDensities(GaussianDensities):
 @register("student")
 @dataclass(frozen=True)
 class Student(Family):
-    """A multivariate t per class, fitted by EM. `covariance` and `shrinkage` are as in `Gaussian`."""
+    """A multivariate t per class, fitted by EM.
+
+    Parameters
+    ----------
+    covariance, shrinkage
+        As in `Gaussian`.
+    dof
+        The degrees of freedom. Fewer give heavier tails.
+    """
 
     covariance: str = "auto"
     shrinkage: float | str = "auto"

@@ -68,7 +68,16 @@ class TransformedDensities(Densities):
 @register("transformed")
 @dataclass(frozen=True)
 class Transformed(Family):
-    """A `family` on another `scale`: shifted "logs", "normal scores", "log-ratios", or with "contrasts"."""
+    """Another family, fitted after a change of the numeric columns' scale.
+
+    Parameters
+    ----------
+    family
+        The family to fit.
+    scale
+        "logs" (shifted logarithms), "normal scores", "log-ratios", or "contrasts", which adds ratios and
+        discriminant functions to the columns.
+    """
 
     family: Family
     scale: str = "logs"

@@ -27,7 +27,10 @@ TAILS = Student(dof=8.0)
 class SoftHull(Family):
     """Each class is a mixture of soft-edged convex bodies and a Student t, weighted by held-out likelihood.
 
-    With `own_populations`, a pattern of gaps gets bodies of its own where that predicts better.
+    Parameters
+    ----------
+    own_populations
+        Whether a pattern of gaps gets bodies of its own where that predicts better.
     """
 
     own_populations: bool = True

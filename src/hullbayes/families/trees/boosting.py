@@ -29,7 +29,13 @@ _FEATURES_PER_TREE = 30
 @register("boosting")
 @dataclass(frozen=True)
 class Boosting(Family):
-    """Gradient-boosted trees, grown by LightGBM (Ke and others, 2017) with settings that follow the rows."""
+    """Gradient-boosted trees, grown by LightGBM (Ke and others, 2017) with settings that follow the rows.
+
+    Parameters
+    ----------
+    seed
+        Fixes the random choices.
+    """
 
     seed: int = 0
 

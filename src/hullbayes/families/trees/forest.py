@@ -118,8 +118,13 @@ class TreeDensities(Densities):
 class Trees(Family):
     """Extremely randomised trees (Geurts, Ernst and Wehenkel, 2006), each on five sixths of the rows.
 
-    `sharp` trees try many splits at each node, mostly on the columns that served earlier trees, and so find
-    thresholds and ignore noise. The others try few, on any column, and give a smoother average.
+    Parameters
+    ----------
+    seed
+        Fixes the random choices.
+    sharp
+        Sharp trees try many splits at each node, mostly on the columns that served earlier trees, and so find
+        thresholds and ignore noise. The others try few, on any column, and give a smoother average.
     """
 
     seed: int = 0

@@ -28,7 +28,7 @@ def test_a_root_takes_the_split_that_lowers_the_entropy_most(rng):
     ]
     # Leaves of 110 rows leave room for one split alone.
     grower, gains = TreeGrower(TrainingSet(values, labels, 3), np.full(3, 1 / 3), 200, 110), np.zeros(5)
-    columns = grower.grow(np.arange(300), np.arange(5), rng.random(2000), gains)[0]
+    columns = grower.grow(np.ones(300, bool), np.arange(5), rng.random(2000), gains)[0]
     assert columns[0] == np.argmax(falls) == 3
     assert_allclose(gains, (max(falls) - 2) * (np.arange(5) == 3))
 

@@ -157,7 +157,7 @@ class Trees(Family):
         grower, draws = TreeGrower(training, shares, n_tries, least_rows), rng.random(40_000)
         offsets, gains = rng.integers(len(draws) // 2, size=n_trees), np.zeros((_ROUND, n_columns))
         trees = [
-            grower.grow(np.flatnonzero(rows), self._lottery(own_gains), draws[offset:], own_gains)
+            grower.grow(rows, self._lottery(own_gains), draws[offset:], own_gains)
             for rows, offset, own_gains in zip(seen, offsets, cycle(gains))
         ]
         columns, children, thresholds, second_shares, probabilities = map(

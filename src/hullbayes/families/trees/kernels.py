@@ -20,9 +20,6 @@ MOST_PATHS = 1 << _PATH_BITS
 _LOTS = 2**16 - 1
 # Imaginary rows with the parent's class shares, added to each node.
 _PRIOR_ROWS = 0.3
-# One integer counts a class's rows that observe a column and, in its upper bits, those on the second side.
-_TALLY_BITS = 32
-_SEEN_MASK = (1 << _TALLY_BITS) - 1
 # This margin keeps rounding from choosing between equal gains.
 _LEAST_GAIN = 1e-9
 # The best of many splits on noise gains about this much, which is not put to its column's credit.
@@ -39,14 +36,21 @@ class TreeGrower:
 
     def __init__(self, training: TrainingSet, shares: FloatArray, n_tries: int, least_rows: int) -> None:
         n_rows, n_classes, self._shares = len(training.labels), len(shares), shares
-        is_categorical, labels = np.array(training.n_levels) > 0, kernel_input(training.labels, np.uint64)
-        self._table = kernel_input(training.values.T), is_categorical, labels
+        self._order = np.argsort(training.labels, kind="stable")
+        labels = kernel_input(training.labels[self._order], np.uint64)
+        self._table = kernel_input(training.values[self._order].T), np.array(training.n_levels) > 0, labels
         # A few hundred rows are enough to choose a split.
         enough_rows = max(400, 8 * least_rows)
         counts = np.arange(min(2 * enough_rows, n_rows) + 1)
         self._settings = n_tries, least_rows, enough_rows, xlogy(counts, counts)
         capacity = 2 * n_rows // least_rows + 1
-        self._work = np.empty((capacity, 3), np.int64), np.zeros((2 * n_tries + 2, n_classes), np.int64)
+        self._work = (
+            np.empty((capacity, 3), np.int64),
+            np.empty(n_rows, np.uint64),
+            np.zeros(n_classes, np.int64),
+            *np.empty((2, n_classes), np.uint64),
+            np.empty((2 * n_tries, n_classes, 2), np.int64),
+        )
         self._nodes = (
             *np.empty((2, capacity), np.int64),
             *np.empty((2, capacity)),
@@ -54,14 +58,14 @@ class TreeGrower:
         )
 
     def grow(
-        self, rows: IntArray, lottery: IntArray, draws: FloatArray, gains: FloatArray
+        self, is_seen: BoolArray, lottery: IntArray, draws: FloatArray, gains: FloatArray
     ) -> list[NDArray[Any]]:
         """The last five arrays that `_grow` names, for a tree whose columns are drawn from the `lottery`.
 
         What its splits gain is added to their columns' `gains` (d,).
         """
         self._nodes[-1][0] = self._shares
-        chosen = rows.view(np.uint64), lottery.view(np.uint64), draws
+        chosen = np.flatnonzero(is_seen[self._order]).view(np.uint64), lottery.view(np.uint64), draws
         arguments: tuple[Any, ...] = *self._table, *chosen, *self._settings, *self._work, gains, *self._nodes
         n_nodes = _grow(*arguments)
         return [array[:n_nodes].copy() for array in self._nodes]
@@ -80,6 +84,10 @@ def _grow(
     enough_rows: int,
     n_log_n: FloatArray,
     spans: IntArray,
+    spare_rows: Positions,
+    counts: IntArray,
+    present: Positions,
+    run_ends: Positions,
     tallies: IntArray,
     gains: FloatArray,
     columns: IntArray,
@@ -88,25 +96,32 @@ def _grow(
     second_shares: FloatArray,
     probabilities: FloatArray,
 ) -> int:
-    """A node's span is its parent, and where its rows start and stop. Each attempt keeps its tally."""
-    tally, present = tallies[-1], tallies[-2]
+    """A node's span is its parent, and where its rows start and stop.
+
+    The rows stay in order of class, so each class is counted in one run. Each attempt keeps its tallies of
+    the rows that observe its column, and of those on the second side.
+    """
     spans[0, 0], spans[0, 1], spans[0, 2] = 0, 0, len(rows)
     n_nodes, node, next_draw = 1, 0, 0
     while node < n_nodes:
         parent, start, stop = spans[node, 0], spans[node, 1], spans[node, 2]
-        own_rows, size, n_present = rows[start:stop], stop - start, 0
+        own_rows, size, n_present, n_earlier = rows[start:stop], stop - start, 0, 0
+        stride = size // enough_rows + (size < enough_rows)
         for row in own_rows:
-            tally[labels[row]] += 1
-        for label in range(len(tally)):
-            count = tally[label]
+            counts[labels[row]] += 1
+        for label in range(len(counts)):
+            count = counts[label]
             prior = _PRIOR_ROWS * probabilities[parent, label]
             probabilities[node, label] = (count + prior) / (size + _PRIOR_ROWS)
-            tally[label], present[n_present] = 0, label
-            n_present += count > 0
+            counts[label], n_earlier = 0, n_earlier + count
+            if count:
+                present[n_present], run_ends[n_present] = label, (n_earlier + stride - 1) // stride
+                n_present += 1
 
         best, best_column, best_gain, best_threshold, share = 0, np.int64(-1), _LEAST_GAIN, 0.0, 0.0
-        stride = size // enough_rows + (size < enough_rows)
-        sample, is_perfect = own_rows[::stride], False
+        sample, is_perfect = spare_rows[: (size + stride - 1) // stride], False
+        for place in range(len(sample)):
+            sample[place] = own_rows[place * stride]
         for attempt in range(2 * n_tries * (size >= 2 * least_rows) * (n_present > 1)):
             if is_perfect | (attempt >= n_tries) & (best_column >= 0):
                 break
@@ -120,14 +135,15 @@ def _grow(
                 threshold += (other - threshold) * draws[next_draw + 3]
             if threshold != threshold:
                 continue
-            for row in sample:
-                value = cells[row]
-                second = value == threshold if categorical else value > threshold
-                tally[labels[row]] += (value == value) + (second << _TALLY_BITS)
-            n_seen, n_second, gain = 0, 0, 0.0
-            for label in present[:n_present]:
-                tallies[attempt, label] = counts = tally[label]
-                tally[label], seen, seconds = 0, counts & _SEEN_MASK, counts >> _TALLY_BITS
+            n_seen, n_second, gain, run_start = 0, 0, 0.0, np.uint64(0)
+            for run in range(n_present):
+                seen, seconds = 0, 0
+                for place in range(run_start, run_ends[run]):
+                    value = cells[sample[place]]
+                    seen += value == value
+                    seconds += value == threshold if categorical else value > threshold
+                run_start = run_ends[run]
+                tallies[attempt, present[run], 0], tallies[attempt, present[run], 1] = seen, seconds
                 n_seen, n_second = n_seen + seen, n_second + seconds
                 gain += n_log_n[seen - seconds] + n_log_n[seconds] - n_log_n[seen]
             n_first, parts_a_class = n_seen - n_second, gain < -_LEAST_GAIN
@@ -140,17 +156,18 @@ def _grow(
         children[node], second_shares[node] = 0, 0.0
         if best_column >= 0:
             gains[best_column] += (best_gain * stride - _CHANCE_GAIN) * (best_gain * stride > _CHANCE_GAIN)
-            n_first = 0
-            for place in range(size):
-                row = own_rows[place]
+            n_first, n_second = 0, 0
+            for row in own_rows:
                 value = by_column[best_column, row]
                 second = value == best_threshold if is_categorical[best_column] else value > best_threshold
                 if value != value:  # It goes where its class tends to, so gaps never become evidence here.
                     next_draw = (next_draw + 1) * (next_draw + 8 < len(draws))
-                    counts = tallies[best, labels[row]]
-                    second = draws[next_draw] * ((counts & _SEEN_MASK) + 1) < (counts >> _TALLY_BITS) + share
-                own_rows[place], own_rows[n_first] = own_rows[n_first], row
-                n_first += not second
+                    seen, seconds = tallies[best, labels[row], 0], tallies[best, labels[row], 1]
+                    second = draws[next_draw] * (seen + 1) < seconds + share
+                own_rows[n_first] = spare_rows[n_second] = row
+                n_first, n_second = n_first + 1 - second, n_second + second
+            for place in range(n_second):
+                own_rows[n_first + place] = spare_rows[place]
             children[node], second_shares[node] = n_nodes, (size - n_first) / size
             for side in range(2):
                 spans[n_nodes, 0], spans[n_nodes, 1] = node, start + side * n_first

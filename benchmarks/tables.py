@@ -151,8 +151,8 @@ def classes():
 
 def main(chosen=()):
     warnings.simplefilter("ignore")
-    for name in ("hawks", "cells"):  # Compiles and imports before anything is timed.
-        cross_validate(ours, *SUITE[name].load(300), n_folds=1)
+    for table in SUITE.values():  # Compiles and imports before anything is timed.
+        cross_validate(ours, *table.load(), n_folds=1)
     for part in (suite, noise, large, gaps, gaussian, classes):
         if not chosen or part.__name__ in chosen:
             for table in part():

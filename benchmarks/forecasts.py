@@ -111,6 +111,8 @@ def advice(trials):
 def size_over_need(trial, kind, margin, assurance):
     """The planned size over the size that the true curve needs, or None if the pilot gives no plan."""
     found, truth = trial.forecast, trial.truth
+    if len(found.classes) < 2:
+        return None
     if kind == "regret":
         return plan(found, margin, assurance=assurance).size / truth.size_for(margin, found.size)
     error = truth.at(STUDY) + margin

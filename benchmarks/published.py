@@ -21,7 +21,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=30_000)
     n_rows = parser.parse_args().rows
-    for shape in (2, 2, "block"), (8, 2, "scattered"):  # Loads the compiled code.
+    for shape in SHAPES:  # Loads the compiled code.
         time_predictions(1500, shape, seed=7)
     rows = [(*shape, *(time_predictions(n_rows, shape, seed) for seed in (7, 8))) for shape in SHAPES]
     header = ["columns", "classes", "gaps", "training rows", "new rows"]

@@ -54,6 +54,12 @@ def test_a_subject_may_be_in_several_classes(read):
     assert read(table(patient=np.arange(N) % 30)).dataset.n_subjects == 30
 
 
+def test_a_few_patients_who_come_back_are_held_out_whole(read):
+    patients = changed(7919 * np.arange(N) % 1009, row0=7, row1=7, row2=7, row3=9, row4=9, row5=9)
+    patients = changed(patients, row40=7, row41=7, row42=9, row43=11, row44=11, row10=11)
+    assert same_sets(read(table(SHUFFLE, patient_id=patients)).dataset.subjects, np.array(patients)[SHUFFLE])
+
+
 def test_a_subjects_own_measurement_groups_rows_and_stays_a_feature(read):
     data = read(table(SHUFFLE, baseline=100 + 7919 * SUBJECTS % 1009))
     assert data.names == ["x", "baseline"]

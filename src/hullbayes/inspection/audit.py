@@ -65,8 +65,8 @@ class LabelAudit(Result):
             )
         return (
             f"A row counts as unusual if it lies further out than {1 - _UNUSUAL:.0%} of the others in its "
-            f"class. Chance alone would give about {expected:,.{int(expected < 3)}f} such rows, and this "
-            f"table has {len(self.rows):,}.{verdict}"
+            f"class, or holds a wild value. Chance alone would give about "
+            f"{expected:,.{int(expected < 3)}f} such rows, and this table has {len(self.rows):,}.{verdict}"
         )
 
     def parts(self) -> list[Part]:

@@ -95,7 +95,7 @@ class Specimen(NamedTuple):
         ]
         if self.measurements and not np.isnan(self.accuracy.value):
             told.append(
-                f"From its {counted(len(self.measurements), 'measurement')}, {self.accuracy.value} of "
+                f"From its {counted(len(self.measurements), 'measurement')}, {self.accuracy.as_text()[0]} of "
                 f"held-out reference rows are called correctly ({interval_in_words(self.accuracy)})."
             )
         if self.drivers:

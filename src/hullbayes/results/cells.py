@@ -6,6 +6,7 @@ from numbers import Integral, Real
 from typing import Any
 
 _SIGNIFICANT_DIGITS, _DIGITS_OF_AN_ERROR = 4, 2
+_NARROW_SHARES = 0.03
 
 
 class Share(float):
@@ -58,6 +59,8 @@ class Interval:
     --------
     >>> print(Interval(Share(0.8), 0.71, 0.87))
     80% (71% to 87%)
+    >>> print(Interval(Share(0.979), 0.976, 0.982))
+    97.9% (97.6% to 98.2%)
     """
 
     value: float
@@ -67,8 +70,15 @@ class Interval:
     def __str__(self) -> str:
         if self.low != self.low:
             return shown(self.value)
-        low, high = (_shown_like(self.value, end) for end in (self.low, self.high))
-        return f"{shown(self.value)} ({low} to {high})"
+        return "{} ({} to {})".format(*self.as_text())
+
+    def as_text(self) -> list[str]:
+        """The value and the two ends. Whole percents would hide a narrow interval, so it gets tenths."""
+        is_narrow = isinstance(self.value, Share) and 0 < self.high - self.low < _NARROW_SHARES
+        return [
+            f"{figure:.1%}" if is_narrow and 0.01 < figure < 0.99 else _shown_like(self.value, figure)
+            for figure in (self.value, self.low, self.high)
+        ]
 
 
 def shown(cell: Any) -> str:

@@ -28,7 +28,7 @@ def row_losses(labels: IntArray, answers: tuple[FloatArray, IntArray], costs: Fl
 
 
 def interval_in_words(share: Interval) -> str:
-    return f"95% interval {Share(share.low)} to {Share(share.high)}"
+    return "95% interval {1} to {2}".format(*share.as_text())
 
 
 def brier_scores(labels: IntArray, probabilities: FloatArray) -> FloatArray:
@@ -209,7 +209,7 @@ class Performance(Result):
         beats_baseline = self.has_costs or accuracy.low > self.baseline
         sentences = [
             f"On {counted(len(self.labels), 'row')} that it had not seen{weighted}, the {self.name} model "
-            f"was right {accuracy.value} of the time ({interval_in_words(accuracy)}), "
+            f"was right {accuracy.as_text()[0]} of the time ({interval_in_words(accuracy)}), "
             f"{'against' if beats_baseline else 'which is not clearly better than'} {self.baseline} for "
             f"always naming the commonest class, “{self.classes[self.sample.shares.argmax()]}”."
         ]

@@ -85,7 +85,8 @@ def _as_subjects(rule: CellRule, block: Block, position: int, labels: IntArray) 
     is_listed = not is_text and is_in_runs and is_balanced and (np.diff(firsts) > 0).all()
     if not keeps_class:
         # Each subject may go through several classes, but numbers that restart in each class name nobody.
-        repeats_in_class = len(np.unique(subjects * (labels.max() + 1) + labels)) < 0.8 * len(labels)
+        n_in_class = len(labels) - len(np.unique(subjects * (labels.max() + 1) + labels))
+        repeats_in_class = n_in_class > min(len(labels) / 5, (len(labels) - len(sizes)) / 2)
         is_numbered = is_named and is_dense and distinct[0] > 0 and (is_balanced or is_in_runs)
         is_code = (is_identifier or is_listed or is_numbered) and (is_balanced or repeats_in_class)
         return SubjectColumn(position, subjects, True) if is_code else None

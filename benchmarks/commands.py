@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.measure import print_table
-from hullbayes.datasets import penguins_path
+from hullbayes.datasets import penguins_path, specimens_path
 
 HULLBAYES = [sys.executable, "-m", "hullbayes.cli"]
 PEER_FIT = """
@@ -42,11 +42,12 @@ print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (2**20 if sys.platform 
 """
 
 
-def run(*command, threads=1):
+def run(*command, threads=1, **variables):
     """A process's elapsed seconds, CPU seconds and peak memory in MB."""
     start = time.perf_counter()
     metered = [sys.executable, "-S", "-c", METER, *map(str, command)]
-    done = subprocess.run(metered, env=os.environ | {"HULLBAYES_THREADS": str(threads)}, capture_output=True)
+    variables["HULLBAYES_THREADS"] = str(threads)
+    done = subprocess.run(metered, env=os.environ | variables, capture_output=True)
     if done.returncode:
         sys.exit(done.stderr.decode())
     return time.perf_counter() - start, *map(float, done.stdout.split())
@@ -74,6 +75,21 @@ def start_up():
         yield name, *min(run(*HULLBAYES, *arguments) for _ in range(3))
 
 
+def first_runs():
+    given = penguins_path(), "--label", "species"
+    for name, *arguments in [
+        ("fit", *given, "-o", "penguins.hb"),
+        ("predict", "penguins.hb", penguins_path()),
+        ("identify", given[0], specimens_path(), *given[1:]),
+        ("evaluate", *given),
+        ("ranges", *given),
+        ("plan", *given),
+        ("report", *given, "-o", "report.html"),
+    ]:
+        with tempfile.TemporaryDirectory() as cache:
+            yield name, *run(*HULLBAYES, name, *arguments, NUMBA_CACHE_DIR=cache)
+
+
 def million_rows():
     measurements(100_000, seed=0).to_csv("training.csv", index=False)
     measurements(1_000_000, seed=1).drop(columns="kind").to_csv("million.csv", index_label="id")
@@ -99,6 +115,7 @@ def main():
     usage = ["elapsed, s", "CPU, s", "peak MB"]
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         print_table("Whole commands, warm", ["command", *usage], start_up())
+        print_table("On the penguins, each with an empty cache", ["command", *usage], first_runs())
         title = "Predicting a million-row CSV with a model of 100,000 rows, one thread"
         print_table(title, ["process", *usage, "times as fast (CPU)"], million_rows())
         print_table("Predicting ten million rows", ["model", *usage], ten_million_rows())

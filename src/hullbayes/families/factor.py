@@ -1,10 +1,11 @@
 """Gaussian classes that share a few common factors, for tables too wide for a full covariance."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from hullbayes._support.arrays import BoolArray, FloatArray
+from hullbayes._support.arrays import BoolArray, FloatArray, IntArray
 from hullbayes.data.patterns import count_observed, group_by_pattern
 from hullbayes.errors import require
 from hullbayes.families.base import Densities, Family
@@ -14,6 +15,7 @@ from hullbayes.families.training import TrainingSet
 from hullbayes.storable import register, require_shapes
 
 _MOST_ROWS = 10_000
+_PATTERNS_AT_A_TIME = 32
 # The share of each column's variance that the factors must leave unexplained.
 _LEAST_NOISE = 0.02
 # Keeps squared distances finite.
@@ -48,8 +50,7 @@ class FactorDensities(Densities):
 
         points, centres = self._scaled(values), self._scaled(self.means)
         squared, log_dets = np.empty((len(centres), len(values))), np.empty(len(values))
-        for observed, rows in group_by_pattern(~np.isnan(values)):
-            whitening, log_det = self._factor_whitening(observed)
+        for observed, rows, whitening, log_det in self._patterns(np.isnan(values)):
             axes = self.loadings[observed] @ whitening.T
             own_centres, own_points = centres[:, observed], points[np.ix_(rows, observed)]
             squared[:, rows] = cdist(own_centres, own_points, "sqeuclidean")
@@ -61,8 +62,7 @@ class FactorDensities(Densities):
         """The rows' offsets from the first class's mean, with each gap at its expectation."""
         points, gaps = self._scaled(values), np.isnan(values)
         factors = np.where(gaps, 0, points) @ self.loadings
-        for observed, rows in group_by_pattern(~gaps) if gaps.any() else ():
-            whitening = self._factor_whitening(observed)[0]
+        for _, rows, whitening, _ in self._patterns(gaps) if gaps.any() else ():
             factors[rows] = factors[rows] @ whitening.T @ whitening
         return np.where(gaps, factors @ self.loadings.T, points) * self.scales
 
@@ -74,10 +74,13 @@ class FactorDensities(Densities):
         require(values.shape[1] == len(self.scales), "The rows and the model differ in their columns.")
         return ((values - self.means[0]) / self.scales).clip(-_FARTHEST, _FARTHEST)
 
-    def _factor_whitening(self, observed: BoolArray) -> tuple[FloatArray, FloatArray]:
-        """The inverse Cholesky factor and log-determinant of the factors' precision, given these columns."""
-        loadings = self.loadings[observed]
-        return whiten(np.eye(loadings.shape[1]) + loadings.T @ loadings)[1:]
+    def _patterns(self, gaps: BoolArray) -> Iterator[tuple[BoolArray, IntArray, FloatArray, float]]:
+        """Each pattern's columns and rows, and its factors' precision as a whitening and log-determinant."""
+        groups, identity = group_by_pattern(~gaps), np.eye(self.loadings.shape[1])
+        for start in range(0, len(groups), _PATTERNS_AT_A_TIME):
+            masks, rows = zip(*groups[start : start + _PATTERNS_AT_A_TIME], strict=True)
+            precisions = identity + (self.loadings.T * np.array(masks)[:, None]) @ self.loadings
+            yield from zip(masks, rows, *whiten(precisions)[1:], strict=True)
 
 
 @register("factor")

@@ -126,7 +126,8 @@ def _size_for(training: TrainingSet) -> _Size:
     n_classes, (n_rows, n_columns) = training.n_classes, training.values.shape
     if n_rows >= _MANY_ROWS:
         n_rounds = int(np.clip(_MOST_TREES // n_classes, 30, 150))
-        return _Size(n_rounds, learning_rate=0.2, n_leaves=24, n_bins=250, stops_early=True)
+        n_leaves, n_bins = min(max(n_rows // 300, 8), 24), min(max(n_rows // 40, 63), 250)
+        return _Size(n_rounds, learning_rate=0.2, n_leaves=n_leaves, n_bins=n_bins, stops_early=True)
     n_rounds = max(_MOST_TREES_ON_FEW_ROWS // n_classes // (1 if n_columns <= 200 else 2), 15)
     return _Size(
         n_rounds,

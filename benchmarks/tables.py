@@ -97,6 +97,20 @@ def large():
     yield with_means("Brier score on one split of larger tables", header, rows, 1)
 
 
+def predictions():
+    rows = []
+    for name, table in LARGE.items():
+        X, y = table.load(most_rows=50_000)
+        queries = X.sample(1_000_000, replace=True, random_state=0)
+        own, peer = (
+            best_time(partial(make(X).fit(X, y).predict_proba, queries), repeats=1)
+            for make in (ours, PEERS["boosting"])
+        )
+        rows.append([name, y.max() + 1, own, peer, peer / own])
+    header = ["table", "classes", "ours, s", "boosting, s", "times"]
+    yield with_means("Predicting a million rows drawn from the larger tables", header, rows, 1)
+
+
 def gaps():
     """Beside two peers that take gaps as they are, and a linear one behind each of two imputers."""
     rivals = [PEERS[peer] for peer in ("boosting", "forest", "shrunk LDA")]
@@ -153,7 +167,7 @@ def main(chosen=()):
     warnings.simplefilter("ignore")
     for table in SUITE.values():  # Compiles and imports before anything is timed.
         cross_validate(ours, *table.load(), n_folds=1)
-    for part in (suite, noise, large, gaps, gaussian, classes):
+    for part in (suite, noise, large, predictions, gaps, gaussian, classes):
         if not chosen or part.__name__ in chosen:
             for table in part():
                 print(f"\n{table}", flush=True)

@@ -62,6 +62,16 @@ class Projection:
         """(n, 2) kilometres east and north of the centre.
 
         A gap stays a gap, and its row's other value is measured along the line through the centre.
+
+        Parameters
+        ----------
+        degrees
+            The (n, 2) longitudes and latitudes.
+
+        Returns
+        -------
+        FloatArray
+            The points on the map.
         """
         gaps = np.isnan(degrees)
         kilometres = np.column_stack(
@@ -71,7 +81,18 @@ class Projection:
         return kilometres
 
     def inverse(self, kilometres: FloatArray) -> FloatArray:
-        """(n, 2) longitudes and latitudes."""
+        """(n, 2) longitudes and latitudes.
+
+        Parameters
+        ----------
+        kilometres
+            The (n, 2) points on the map, east and north of its centre.
+
+        Returns
+        -------
+        FloatArray
+            The points in degrees.
+        """
         return np.column_stack(self._transform(*kilometres.T, inverse=True))
 
     def carry(self, points: FloatArray, onto: "Projection") -> FloatArray:

@@ -160,7 +160,20 @@ class RangeTables:
         return [ring + centre for ring in shape.outline(columns)]
 
     def region(self, name: Any, percent: float | None = None) -> Region:
-        """One group's region, by default at the largest percentage."""
+        """One group's region, by default at the largest percentage.
+
+        Parameters
+        ----------
+        name
+            One of `names`.
+        percent
+            One of `percents`.
+
+        Returns
+        -------
+        Region
+            Its `shape`, and its numbers of rows.
+        """
         require(name in self._positions, f"There is no group {name!r}. {suggestion(name, self.names)}")
         return self.regions[self._positions[name] * len(self.percents) + self._percent_index(percent)]
 

@@ -32,19 +32,54 @@ class CountLaw:
     priors: tuple[float, float]
 
     def marginal(self, label: int, count: ArrayLike) -> FloatArray:
-        """P(M_label = count): equations 1 and 2."""
+        """P(M_label = count): equations 1 and 2.
+
+        Parameters
+        ----------
+        label
+            The class, 0 or 1.
+        count
+            One or more numbers of its cases.
+
+        Returns
+        -------
+        FloatArray
+            The probability of each number.
+        """
         count = np.asarray(count)
         quota, other_quota, other_prior = self.quotas[label], self.quotas[1 - label], self.priors[1 - label]
         no_surplus = special.betainc(other_quota, quota + 1, other_prior)
         return np.where(count == quota, no_surplus, self._waiting_for(1 - label, count))
 
     def joint(self, first: ArrayLike, second: ArrayLike) -> FloatArray:
-        """P(M_0 = first, M_1 = second): equation 3."""
+        """P(M_0 = first, M_1 = second): equation 3.
+
+        Parameters
+        ----------
+        first, second
+            Numbers of cases of class 0 and of class 1.
+
+        Returns
+        -------
+        FloatArray
+            The probability of each pair.
+        """
         ends_on_first = np.equal(first, self.quotas[0]) * self._waiting_for(0, second)
         return ends_on_first + np.equal(second, self.quotas[1]) * self._waiting_for(1, first)
 
     def total(self, size: ArrayLike) -> FloatArray:
-        """P(M_0 + M_1 = size)."""
+        """P(M_0 + M_1 = size).
+
+        Parameters
+        ----------
+        size
+            One or more numbers of cases in all.
+
+        Returns
+        -------
+        FloatArray
+            The probability of each number.
+        """
         size = np.asarray(size)
         return self._waiting_for(0, size - self.quotas[0]) + self._waiting_for(1, size - self.quotas[1])
 
@@ -54,7 +89,18 @@ class CountLaw:
         return mean_wait(np.array(self.quotas), np.array(self.priors))
 
     def total_quantile(self, level: float) -> int:
-        """The least total that is not exceeded with probability `level`."""
+        """The least total that is not exceeded with probability `level`.
+
+        Parameters
+        ----------
+        level
+            A probability from 0 to 1.
+
+        Returns
+        -------
+        int
+            The number of cases in all.
+        """
         counts, probabilities = stopping_points(np.array(self.quotas), np.array(self.priors))
         return int(weighted_quantile(counts.sum(axis=1), probabilities, level))
 

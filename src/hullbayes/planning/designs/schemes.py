@@ -76,11 +76,37 @@ class Design(ABC):
 
     @abstractmethod
     def outcomes(self, priors: FloatArray, in_hand: IntArray) -> Outcomes:
-        """The law of the final class counts."""
+        """The law of the final class counts.
+
+        Parameters
+        ----------
+        priors
+            The (K,) shares of the classes in the population.
+        in_hand
+            The (K,) cases that are already measured.
+
+        Returns
+        -------
+        Outcomes
+            The possible counts, and their probabilities.
+        """
 
     @abstractmethod
     def workload(self, priors: FloatArray, in_hand: IntArray) -> tuple[FloatArray, float]:
-        """The mean numbers of new cases measured, by class, and screened to learn their class."""
+        """The mean numbers of new cases measured, by class, and screened to learn their class.
+
+        Parameters
+        ----------
+        priors
+            The (K,) shares of the classes in the population.
+        in_hand
+            The (K,) cases that are already measured.
+
+        Returns
+        -------
+        tuple[FloatArray, float]
+            The (K,) numbers measured, and the number screened.
+        """
 
     def to_dict(self: Any) -> dict[str, Any]:
         """The scheme and its numbers, ready for JSON."""

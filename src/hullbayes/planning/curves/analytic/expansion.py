@@ -81,7 +81,18 @@ class Expansion:
             )
 
     def average(self, outcomes: Outcomes) -> float:
-        """Theorem 1 averaged over a law of the counts."""
+        """Theorem 1 averaged over a law of the counts.
+
+        Parameters
+        ----------
+        outcomes
+            The result of `Design.outcomes`.
+
+        Returns
+        -------
+        float
+            The expected regret.
+        """
         n_labels = float(outcomes.probabilities @ outcomes.labelled.sum(axis=1))
         if self.curvature is None:
             return float(outcomes.probabilities @ self._at(outcomes.measured) + self._priors_term(n_labels))

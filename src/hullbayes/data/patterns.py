@@ -11,6 +11,8 @@ from hullbayes._support.arrays import BoolArray, FloatArray, IntArray
 
 Value = TypeVar("Value")
 
+_SAMPLED_ROWS = 400
+
 
 def count_observed(values: FloatArray) -> IntArray:
     """How many values each row has."""
@@ -46,6 +48,18 @@ def group_by_pattern(observed: BoolArray) -> list[tuple[BoolArray, IntArray]]:
     starts = [0, *(np.flatnonzero((keys[:, 1:] != keys[:, :-1]).any(axis=0)) + 1).tolist()]
     masks = observed[order[starts]]
     return [(mask, order[a:b]) for mask, a, b in zip(masks, starts, [*starts[1:], n_rows], strict=True)]
+
+
+def once_for_equal_rows(score: Callable[[FloatArray], FloatArray], values: FloatArray) -> FloatArray:
+    """The (..., n) `score(values)`, from the distinct rows alone if a sample shows that most rows repeat."""
+    if len(values) < 4 * _SAMPLED_ROWS:
+        return score(values)
+    keys = np.ascontiguousarray(values).view(f"V{values[0].nbytes}").ravel()
+    sample = keys[:: len(keys) // _SAMPLED_ROWS].tolist()
+    if 2 * len(set(sample)) > len(sample):
+        return score(values)
+    _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
+    return score(values[firsts]).take(places, axis=-1)
 
 
 class PatternCache(Generic[Value]):

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from hullbayes._support.arrays import BoolArray, FloatArray, IntArray
 from hullbayes.classifiers.blend.sparsity import Sparsity
 from hullbayes.classifiers.blend.surrogates import Surrogates
 from hullbayes.classifiers.scoring import DensityScorer
+from hullbayes.data.patterns import once_for_equal_rows
 from hullbayes.decision import posteriors
 from hullbayes.errors import require
 from hullbayes.families import Densities
@@ -162,7 +164,8 @@ class BlendScorer(DensityScorer):
         return sentences
 
     def probabilities(self, values: FloatArray, priors: FloatArray, absent: BoolArray) -> FloatArray:
-        total = self.coverage.scores(self._scores, values, priors).T
+        # Rows often repeat where few columns are seen, as in the pass over those that all classes share.
+        total = self.coverage.scores(partial(once_for_equal_rows, self._scores), values, priors).T
         return posteriors(total + self.gaps.scores(values, absent) if self.gaps else total, priors)
 
     def _scores(self, values: FloatArray) -> FloatArray:

@@ -15,6 +15,11 @@ BoolArray = NDArray[np.bool_]
 Positions = NDArray[np.uint64]
 
 
+def row_keys(values: FloatArray) -> NDArray[np.void]:
+    """Each row's bytes as one item, so that whole rows can be sorted and matched."""
+    return np.ascontiguousarray(values).view(f"V{values.itemsize * values.shape[1]}").ravel()
+
+
 def finite_numbers(given: Any, name: str) -> FloatArray:
     """A setting, such as the "priors", as a new array."""
     try:

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from hullbayes._support.arrays import BoolArray, FloatArray, IntArray
+from hullbayes._support.arrays import BoolArray, FloatArray, IntArray, row_keys
 
 Value = TypeVar("Value")
 
@@ -54,7 +54,7 @@ def once_for_equal_rows(score: Callable[[FloatArray], FloatArray], values: Float
     """The (..., n) `score(values)`, from the distinct rows alone if a sample shows that most rows repeat."""
     if len(values) < 4 * _SAMPLED_ROWS:
         return score(values)
-    keys = np.ascontiguousarray(values).view(f"V{values[0].nbytes}").ravel()
+    keys = row_keys(values)
     sample = keys[:: len(keys) // _SAMPLED_ROWS].tolist()
     if 2 * len(set(sample)) > len(sample):
         return score(values)

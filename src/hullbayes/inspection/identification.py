@@ -14,7 +14,7 @@ from hullbayes._support.progress import with_progress
 from hullbayes._support.seeds import sample_by_class
 from hullbayes.classifiers import BayesClassifier, Classifier
 from hullbayes.classifiers.assessment import LIKE_NO_CLASS, TYPICAL, UNLIKE_ITS_CLASS, UNMEASURED, VERDICTS
-from hullbayes.classifiers.evaluation.performance import interval_in_words
+from hullbayes.classifiers.evaluation.performance import share_in_words
 from hullbayes.classifiers.evaluation.sample import UNKNOWN, Sample
 from hullbayes.classifiers.explanation import explain
 from hullbayes.classifiers.next_measurement import expected_gains
@@ -94,9 +94,10 @@ class Specimen(NamedTuple):
             }[VERDICTS.index(self.verdict)]
         ]
         if self.measurements and not np.isnan(self.accuracy.value):
+            share_right, interval = share_in_words(self.accuracy)
             told.append(
-                f"From its {counted(len(self.measurements), 'measurement')}, {self.accuracy.as_text()[0]} of "
-                f"held-out reference rows are called correctly ({interval_in_words(self.accuracy)})."
+                f"From its {counted(len(self.measurements), 'measurement')}, {share_right} of "
+                f"held-out reference rows are called correctly ({interval})."
             )
         if self.drivers:
             told.append(f"The call rests most on {', '.join(self.drivers)}.")

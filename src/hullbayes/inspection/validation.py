@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
-from hullbayes._support.arrays import BoolArray, FloatArray, IntArray
+from hullbayes._support.arrays import BoolArray, FloatArray, IntArray, row_keys
 from hullbayes._support.phrases import counted, listed
 from hullbayes.classifiers import Classifier, Performance
 from hullbayes.classifiers.assessment import REJECTED
@@ -150,8 +150,7 @@ def _about_rows(rule: Rule, rows: Rows, known: BoolArray) -> list[str]:
 
 
 def _as_keys(values: FloatArray) -> Any:
-    cells = np.ascontiguousarray(np.where(np.isnan(values), np.inf, values + 0.0))
-    return cells.view(f"V{cells.itemsize * cells.shape[1]}").ravel()
+    return row_keys(np.where(np.isnan(values), np.inf, values + 0.0))
 
 
 def _some(labels: Any) -> str:

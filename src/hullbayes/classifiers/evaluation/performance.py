@@ -27,8 +27,10 @@ def row_losses(labels: IntArray, answers: tuple[FloatArray, IntArray], costs: Fl
     return np.array([called != labels, costs[labels, called], brier_scores(labels, probabilities)])
 
 
-def interval_in_words(share: Interval) -> str:
-    return "95% interval {1} to {2}".format(*share.as_text())
+def share_in_words(share: Interval) -> tuple[str, str]:
+    """The share and its interval, for a sentence."""
+    value, low, high = share.as_text()
+    return value, f"95% interval {low} to {high}"
 
 
 def brier_scores(labels: IntArray, probabilities: FloatArray) -> FloatArray:
@@ -207,9 +209,10 @@ class Performance(Result):
         accuracy, counts, right = self.accuracy, self.sample.counts, np.diag(self.confusion)
         weighted = ", weighted by the priors" * self.sample.is_weighted
         beats_baseline = self.has_costs or accuracy.low > self.baseline
+        share_right, interval = share_in_words(accuracy)
         sentences = [
             f"On {counted(len(self.labels), 'row')} that it had not seen{weighted}, the {self.name} model "
-            f"was right {accuracy.as_text()[0]} of the time ({interval_in_words(accuracy)}), "
+            f"was right {share_right} of the time ({interval}), "
             f"{'against' if beats_baseline else 'which is not clearly better than'} {self.baseline} for "
             f"always naming the commonest class, “{self.classes[self.sample.shares.argmax()]}”."
         ]
